@@ -1,0 +1,72 @@
+VERSION := v2.0.0
+# IMAGE is the manager's image in the release. Set it to where you push yours.
+IMAGE ?= vesper:$(VERSION)
+# LABEL is a Ginkgo label filter for `make e2e`.
+LABEL ?=
+
+REPOSITORY := out/infrastructure-vsphere/$(VERSION)
+PROGRESS := hack/progress.sh
+
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := help
+.PHONY: help build tools release image sandbox demo test e2e generate verify lint clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
+
+include hack/tools/tools.mk
+
+build: ## Build bin/manager
+	@$(PROGRESS) "Building bin/manager" go build -ldflags '-s -w' -o bin/manager .
+
+tools: $(TOOLS) $(CAPI_REPOSITORIES) ## Build etcd, Kubernetes, Cluster API and the rest into bin/ (about 10 minutes the first time)
+
+release: bin/kustomize ## Write a clusterctl repository and its config to out/
+	@mkdir -p $(REPOSITORY)
+	@bin/kustomize build config/default -o $(REPOSITORY)/built.yaml
+	@sed 's|image: vesper$$|image: $(IMAGE)|' $(REPOSITORY)/built.yaml > $(REPOSITORY)/infrastructure-components.yaml
+	@rm $(REPOSITORY)/built.yaml
+	@cp metadata.yaml templates/cluster-template*.yaml $(REPOSITORY)/
+	@printf 'providers:\n- name: vsphere\n  type: InfrastructureProvider\n  url: |-\n    %s\n' \
+		"$$PWD/$(REPOSITORY)/infrastructure-components.yaml" > out/clusterctl.yaml
+	@echo "Wrote $(REPOSITORY); use it with clusterctl --config out/clusterctl.yaml"
+
+image: ## Build the manager's image with Docker
+	docker build -t $(IMAGE) .
+
+.PHONY: bin/sandbox
+bin/sandbox:
+	@$(PROGRESS) "Building bin/sandbox" go build -ldflags '-s -w' -o $@ ./test/sandbox/cmd
+
+sandbox: build tools release bin/sandbox ## Start a management cluster and a simulated vCenter, until Ctrl-C
+	@exec bin/sandbox up
+
+demo: build tools release bin/sandbox ## Create and delete a cluster in the sandbox
+	@exec bin/sandbox demo
+
+# One package at a time: the suites start real API servers. They run programs in bin/, which Go's test cache does not see.
+test: build tools release ## Run every test, the end-to-end suite included
+	@$(PROGRESS) "Testing" go test -p 1 -count=1 -timeout 40m ./...
+
+e2e: build tools release ## Run the end-to-end specs, or those of LABEL
+	go test -count=1 -timeout 40m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
+
+GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml go.mod go.sum
+
+generate: bin/controller-gen ## Regenerate deep copies, CRDs and RBAC, and tidy go.mod
+	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
+	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
+	go mod tidy
+
+verify: bin/controller-gen ## Fail if generated files were out of date
+	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
+		[ "$$before" = "$$(find $(GENERATED) -type f | sort | xargs cksum)" ] || \
+		{ echo "Generated files are not current: run make generate, and commit the result."; exit 1; }
+
+lint: bin/golangci-lint ## Run the type checker and the linters
+	go build ./...
+	go vet ./...
+	@$(PROGRESS) "Linting" bin/golangci-lint run
+
+clean: ## Remove what was built
+	rm -rf bin out $(PROGRAMS)/_managers

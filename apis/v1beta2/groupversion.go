@@ -1,0 +1,27 @@
+// Package v1beta2 holds the stored version of the infrastructure.cluster.x-k8s.io API.
+//
+// +kubebuilder:object:generate=true
+// +groupName=infrastructure.cluster.x-k8s.io
+package v1beta2
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the group and version of this package's kinds.
+var GroupVersion = schema.GroupVersion{Group: "infrastructure.cluster.x-k8s.io", Version: "v1beta2"}
+
+// AddToScheme registers this package's kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&VSphereCluster{}, &VSphereClusterList{},
+		&VSphereMachine{}, &VSphereMachineList{},
+		&VSphereMachineTemplate{}, &VSphereMachineTemplateList{},
+		&VSphereVM{}, &VSphereVMList{},
+		&VSphereIPPool{}, &VSphereIPPoolList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

@@ -1,0 +1,28 @@
+package v1beta2
+
+// Finalizers.
+const (
+	// ClusterFinalizer holds a VSphereCluster until its machines and cluster modules are gone.
+	ClusterFinalizer = "vspherecluster.infrastructure.cluster.x-k8s.io"
+	// MachineFinalizer holds a VSphereMachine until its VSphereVM is gone.
+	MachineFinalizer = "vspheremachine.infrastructure.cluster.x-k8s.io"
+	// VMFinalizer holds a VSphereVM until its VM is proven gone.
+	VMFinalizer = "vspherevm.infrastructure.cluster.x-k8s.io"
+	// SecretIdentitySetFinalizer holds a credentials Secret while a cluster uses it.
+	SecretIdentitySetFinalizer = "vspherecluster/infrastructure.cluster.x-k8s.io" //nolint:gosec // A name, not a credential.
+	// IPAddressClaimFinalizer holds an IPAddressClaim while a VM may use its address.
+	IPAddressClaimFinalizer = "vspherevm.infrastructure.cluster.x-k8s.io/ip-claim-protection"
+	// IPPoolFinalizer holds a VSphereIPPool while it has leases.
+	IPPoolFinalizer = "vsphere.infrastructure.cluster.x-k8s.io/pool-in-use"
+	// IPLeaseFinalizer holds a claim on a VSphereIPPool, and its IPAddress, until the address is released.
+	IPLeaseFinalizer = "vsphere.infrastructure.cluster.x-k8s.io/address-lease"
+)
+
+const (
+	// VMRecordAnnotation is where a VSphereVM records, as JSON, which VM and which disks are its own.
+	// It is metadata because clusterctl move drops status.
+	VMRecordAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/vm-record"
+
+	// CredentialsLabel marks the Secrets that clusters use. The manager watches no other Secret.
+	CredentialsLabel = "vsphere.infrastructure.cluster.x-k8s.io/credentials" //nolint:gosec // A name, not a credential.
+)

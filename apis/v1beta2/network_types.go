@@ -1,0 +1,165 @@
+package v1beta2
+
+// NetworkSpec lists a VM's network cards.
+type NetworkSpec struct {
+	// devices are the network cards, in order. vSphere allows ten.
+	// +required
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=10
+	Devices []NetworkDeviceSpec `json:"devices,omitempty"`
+
+	// routes go to the device whose subnet holds the next hop, or else the first that has its IP family.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=512
+	Routes []NetworkRouteSpec `json:"routes,omitempty"`
+}
+
+// NetworkDeviceSpec describes one network card and its settings in the guest.
+type NetworkDeviceSpec struct {
+	// networkName is the inventory name of the network or port group.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	NetworkName string `json:"networkName,omitempty"`
+
+	// deviceName is the interface's name in the guest. It defaults to eth and the device's index.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^\s*[^\s/:]{0,15}\s*$')`,message="must be a Linux interface name: at most 15 characters, without spaces, slashes or colons"
+	DeviceName string `json:"deviceName,omitempty"`
+
+	// dhcp4 asks for an IPv4 address by DHCP.
+	// +optional
+	DHCP4 *bool `json:"dhcp4,omitempty"`
+
+	// dhcp6 asks for an IPv6 address by DHCP, and accepts router advertisements.
+	// +optional
+	DHCP6 *bool `json:"dhcp6,omitempty"`
+
+	// gateway4 is the IPv4 default gateway. It takes the place of a pool's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="size(self.trim()) == 0 || (isIP(self.trim()) && ip(self.trim()).family() == 4)",message="must be an IPv4 address without a prefix length"
+	Gateway4 string `json:"gateway4,omitempty"`
+
+	// gateway6 is the IPv6 default gateway. It takes the place of a pool's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="size(self.trim()) == 0 || (isIP(self.trim()) && ip(self.trim()).family() == 6)",message="must be an IPv6 address without a prefix length"
+	Gateway6 string `json:"gateway6,omitempty"`
+
+	// ipAddrs are static addresses with their prefix length.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=64
+	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self.trim())",message="must be an address with its prefix length, such as 192.0.2.10/24"
+	IPAddrs []string `json:"ipAddrs,omitempty"`
+
+	// mtu is the interface's largest packet, in bytes.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=65535
+	MTU *int64 `json:"mtu,omitempty"`
+
+	// macAddr is a fixed MAC address. By default vCenter assigns one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^\s*([0-9A-Fa-f]{2}((:[0-9A-Fa-f]{2}){5}|(-[0-9A-Fa-f]{2}){5}))?\s*$')`,message="must be a MAC address, such as 00:50:56:00:00:01"
+	MACAddr string `json:"macAddr,omitempty"`
+
+	// nameservers are the addresses of DNS servers.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=64
+	// +kubebuilder:validation:items:XValidation:rule="isIP(self.trim())",message="must be one IP address"
+	Nameservers []string `json:"nameservers,omitempty"`
+
+	// routes are static routes through this device.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=512
+	Routes []NetworkRouteSpec `json:"routes,omitempty"`
+
+	// searchDomains are the DNS search domains.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=256
+	SearchDomains []string `json:"searchDomains,omitempty"`
+
+	// addressesFromPools claims one address from each pool, of any IPAM provider.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	AddressesFromPools []IPPoolReference `json:"addressesFromPools,omitempty"`
+
+	// skipIPAllocation lets the machine become ready with no address on this device.
+	// +optional
+	SkipIPAllocation *bool `json:"skipIPAllocation,omitempty"`
+}
+
+// NetworkRouteSpec is a static route.
+type NetworkRouteSpec struct {
+	// to is the destination: a CIDR, an address, or "default".
+	// +required
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="isCIDR(self.trim()) || isIP(self.trim()) || self.trim().lowerAscii() == 'default'",message="must be a CIDR, an IP address or default"
+	To string `json:"to,omitempty"`
+
+	// via is the next hop's address.
+	// +required
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="isIP(self.trim())",message="must be an IP address without a prefix length"
+	Via string `json:"via,omitempty"`
+
+	// metric ranks routes to one destination; the lowest wins.
+	// +required
+	// +kubebuilder:validation:Minimum=0
+	Metric *int32 `json:"metric,omitempty"`
+}
+
+// IPPoolReference names an address pool.
+type IPPoolReference struct {
+	// name of the pool.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// kind of the pool, such as VSphereIPPool.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind,omitempty"`
+
+	// apiGroup of the pool, such as infrastructure.cluster.x-k8s.io.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	APIGroup string `json:"apiGroup,omitempty"`
+}
+
+// NetworkStatus is what the guest reports of one network card.
+type NetworkStatus struct {
+	// connected says whether the card is connected to its network.
+	// +optional
+	Connected *bool `json:"connected,omitempty"`
+
+	// ipAddrs are the node's own addresses on the card.
+	// +optional
+	// +listType=atomic
+	IPAddrs []string `json:"ipAddrs,omitempty"`
+
+	// macAddr is the card's MAC address.
+	// +required
+	MACAddr string `json:"macAddr,omitempty"`
+
+	// networkName is the name of the card's network.
+	// +optional
+	NetworkName string `json:"networkName,omitempty"`
+}

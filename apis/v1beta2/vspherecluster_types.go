@@ -1,0 +1,140 @@
+package v1beta2
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
+// With neither thumbprint nor caBundle the system's roots verify the server; with both, either is enough.
+// +kubebuilder:validation:XValidation:rule="size(self.server) > 0",fieldPath=".server",message="must name the vCenter"
+type VSphereClusterSpec struct {
+	// server is the vCenter.
+	// +required
+	Server Server `json:"server,omitempty"`
+
+	// thumbprint pins the vCenter's certificate.
+	// +optional
+	Thumbprint Thumbprint `json:"thumbprint,omitempty"`
+
+	// caBundle holds the authorities that may sign the vCenter's certificate.
+	// +optional
+	CABundle CABundle `json:"caBundle,omitempty"`
+
+	// identityRef names the credentials. It defaults to the manager's credentials file.
+	// +optional
+	IdentityRef VSphereIdentityReference `json:"identityRef,omitzero"`
+
+	// controlPlaneEndpoint is where the cluster's API server is reached.
+	// +optional
+	ControlPlaneEndpoint APIEndpoint `json:"controlPlaneEndpoint,omitzero"`
+
+	// clusterModules is the manager's record of the cluster modules that it made.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	ClusterModules []ClusterModule `json:"clusterModules,omitempty"`
+
+	// disableClusterModule turns anti-affinity off for this cluster, and removes its modules.
+	// +optional
+	DisableClusterModule *bool `json:"disableClusterModule,omitempty"`
+}
+
+// APIEndpoint is the address of an API server.
+type APIEndpoint struct {
+	// host is a bare host name or address. Cluster API copies it as it stands.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule="isIP(self) || self.matches('^[A-Za-z0-9._-]*$')",message="must be a bare host name or IP address, without scheme, port, prefix length or spaces"
+	Host string `json:"host,omitempty"`
+
+	// port is the TCP port.
+	// +optional
+	// +kubebuilder:default=6443
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	Port int32 `json:"port,omitempty"`
+}
+
+// ClusterModule keeps the VMs of one control plane or MachineDeployment on different hosts of one compute cluster.
+type ClusterModule struct {
+	// controlPlane tells a control plane's module from a MachineDeployment's.
+	// +required
+	ControlPlane *bool `json:"controlPlane,omitempty"`
+
+	// targetObjectName is the name of the control plane or MachineDeployment.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	TargetObjectName string `json:"targetObjectName,omitempty"`
+
+	// moduleUUID is vCenter's ID of the module.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	ModuleUUID string `json:"moduleUUID,omitempty"`
+
+	// computeCluster is the managed object ID of the module's compute cluster.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	ComputeCluster string `json:"computeCluster,omitempty"`
+}
+
+// VSphereClusterStatus is what was last seen of a cluster's vCenter.
+type VSphereClusterStatus struct {
+	// conditions are Ready, VCenterAvailable, ClusterModulesReady and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// initialization is read by Cluster API.
+	// +optional
+	Initialization InitializationStatus `json:"initialization,omitzero"`
+
+	// vCenterVersion is the vCenter's product version.
+	// +optional
+	VCenterVersion string `json:"vCenterVersion,omitempty"`
+}
+
+// InitializationStatus tells Cluster API that an object has come up.
+type InitializationStatus struct {
+	// provisioned turns true once, and stays so.
+	// +optional
+	Provisioned *bool `json:"provisioned,omitempty"`
+}
+
+// VSphereCluster is the infrastructure of a Cluster.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=vsphereclusters,scope=Namespaced,categories=cluster-api
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Server",type=string,JSONPath=`.spec.server`
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.vCenterVersion`
+// +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.spec.controlPlaneEndpoint.host`
+// +kubebuilder:printcolumn:name="Paused",type=string,JSONPath=`.status.conditions[?(@.type=="Paused")].status`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type VSphereCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec VSphereClusterSpec `json:"spec,omitzero"`
+	// +optional
+	Status VSphereClusterStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the conditions.
+func (c *VSphereCluster) GetConditions() []metav1.Condition { return c.Status.Conditions }
+
+// SetConditions replaces the conditions.
+func (c *VSphereCluster) SetConditions(conditions []metav1.Condition) { c.Status.Conditions = conditions }
+
+// VSphereClusterList is a list of VSphereClusters.
+// +kubebuilder:object:root=true
+type VSphereClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []VSphereCluster `json:"items"`
+}

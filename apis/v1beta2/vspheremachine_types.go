@@ -1,0 +1,89 @@
+package v1beta2
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// VSphereMachineSpec describes a Machine's VM.
+// Only providerID, the power-off settings and network.devices may change.
+type VSphereMachineSpec struct {
+	VirtualMachineCloneSpec `json:",inline"`
+	PowerOffSpec            `json:",inline"`
+
+	// providerID is vsphere:// and the VM's BIOS UUID. The manager sets it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	ProviderID string `json:"providerID,omitempty"`
+}
+
+// VSphereMachineStatus is what was last seen of a Machine's VM.
+type VSphereMachineStatus struct {
+	// conditions are Ready, VirtualMachineProvisioned and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// initialization is read by Cluster API.
+	// +optional
+	Initialization InitializationStatus `json:"initialization,omitzero"`
+
+	// addresses are the node's own addresses, each as InternalIP and ExternalIP, and its name as InternalDNS.
+	// +optional
+	// +listType=atomic
+	Addresses []clusterv1.MachineAddress `json:"addresses,omitempty"`
+
+	// network has one entry for each network card.
+	// +optional
+	// +listType=atomic
+	Network []NetworkStatus `json:"network,omitempty"`
+
+	// powerState is poweredOn, poweredOff or suspended.
+	// +optional
+	PowerState string `json:"powerState,omitempty"`
+
+	// host is the name of the ESXi host that has the VM.
+	// +optional
+	Host string `json:"host,omitempty"`
+}
+
+// VSphereMachine is the infrastructure of a Machine.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=vspheremachines,scope=Namespaced,categories=cluster-api
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Power",type=string,JSONPath=`.status.powerState`
+// +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.addresses[?(@.type=="InternalIP")].address`
+// +kubebuilder:printcolumn:name="Host",type=string,JSONPath=`.status.host`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="VirtualMachineProvisioned")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="ProviderID",type=string,JSONPath=`.spec.providerID`,priority=1
+// +kubebuilder:printcolumn:name="Paused",type=string,JSONPath=`.status.conditions[?(@.type=="Paused")].status`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type VSphereMachine struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec VSphereMachineSpec `json:"spec,omitzero"`
+	// +optional
+	Status VSphereMachineStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the conditions.
+func (m *VSphereMachine) GetConditions() []metav1.Condition { return m.Status.Conditions }
+
+// SetConditions replaces the conditions.
+func (m *VSphereMachine) SetConditions(conditions []metav1.Condition) { m.Status.Conditions = conditions }
+
+// VSphereMachineList is a list of VSphereMachines.
+// +kubebuilder:object:root=true
+type VSphereMachineList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []VSphereMachine `json:"items"`
+}

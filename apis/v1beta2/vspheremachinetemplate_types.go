@@ -1,0 +1,51 @@
+package v1beta2
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// VSphereMachineTemplateSpec holds the template.
+type VSphereMachineTemplateSpec struct {
+	// template is what each VSphereMachine is made from.
+	// +required
+	Template VSphereMachineTemplateResource `json:"template,omitzero"`
+}
+
+// VSphereMachineTemplateResource is a VSphereMachine without its name.
+type VSphereMachineTemplateResource struct {
+	// metadata holds the labels and annotations of each VSphereMachine.
+	// +optional
+	ObjectMeta clusterv1.ObjectMeta `json:"metadata,omitzero"`
+
+	// spec cannot change: make a new template to roll machines out.
+	// +required
+	// +kubebuilder:validation:XValidation:rule="!has(self.providerID) || size(self.providerID) == 0",fieldPath=".providerID",message="belongs to one machine and cannot be set in a template"
+	// +kubebuilder:validation:XValidation:rule="self.network.devices.all(d, !has(d.ipAddrs) || size(d.ipAddrs) == 0)",fieldPath=".network.devices",message="ipAddrs would give every machine the same address: use addressesFromPools"
+	Spec VSphereMachineSpec `json:"spec,omitzero"`
+}
+
+// VSphereMachineTemplate is the template of a control plane's or MachineDeployment's VSphereMachines.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=vspheremachinetemplates,scope=Namespaced,categories=cluster-api
+// +kubebuilder:printcolumn:name="Template",type=string,JSONPath=`.spec.template.spec.template`
+// +kubebuilder:printcolumn:name="CPUs",type=integer,JSONPath=`.spec.template.spec.numCPUs`
+// +kubebuilder:printcolumn:name="MemoryMiB",type=integer,JSONPath=`.spec.template.spec.memoryMiB`
+// +kubebuilder:printcolumn:name="DiskGiB",type=integer,JSONPath=`.spec.template.spec.diskGiB`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type VSphereMachineTemplate struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec VSphereMachineTemplateSpec `json:"spec,omitzero"`
+}
+
+// VSphereMachineTemplateList is a list of VSphereMachineTemplates.
+// +kubebuilder:object:root=true
+type VSphereMachineTemplateList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []VSphereMachineTemplate `json:"items"`
+}

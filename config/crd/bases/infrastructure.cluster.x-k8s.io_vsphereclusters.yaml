@@ -1,0 +1,266 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: vsphereclusters.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: VSphereCluster
+    listKind: VSphereClusterList
+    plural: vsphereclusters
+    singular: vspherecluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.server
+      name: Server
+      type: string
+    - jsonPath: .status.vCenterVersion
+      name: Version
+      type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Paused")].status
+      name: Paused
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: VSphereCluster is the infrastructure of a Cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
+              With neither thumbprint nor caBundle the system's roots verify the server; with both, either is enough.
+            properties:
+              caBundle:
+                description: caBundle holds the authorities that may sign the vCenter's
+                  certificate.
+                maxLength: 262144
+                type: string
+                x-kubernetes-validations:
+                - message: must be PEM text with at least one -----BEGIN CERTIFICATE-----
+                    block, not base64 of it
+                  rule: size(self) == 0 || self.contains('-----BEGIN CERTIFICATE-----')
+              clusterModules:
+                description: clusterModules is the manager's record of the cluster
+                  modules that it made.
+                items:
+                  description: ClusterModule keeps the VMs of one control plane or
+                    MachineDeployment on different hosts of one compute cluster.
+                  properties:
+                    computeCluster:
+                      description: computeCluster is the managed object ID of the
+                        module's compute cluster.
+                      maxLength: 128
+                      type: string
+                    controlPlane:
+                      description: controlPlane tells a control plane's module from
+                        a MachineDeployment's.
+                      type: boolean
+                    moduleUUID:
+                      description: moduleUUID is vCenter's ID of the module.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    targetObjectName:
+                      description: targetObjectName is the name of the control plane
+                        or MachineDeployment.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - controlPlane
+                  - moduleUUID
+                  - targetObjectName
+                  type: object
+                maxItems: 4096
+                type: array
+                x-kubernetes-list-type: atomic
+              controlPlaneEndpoint:
+                description: controlPlaneEndpoint is where the cluster's API server
+                  is reached.
+                properties:
+                  host:
+                    description: host is a bare host name or address. Cluster API
+                      copies it as it stands.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a bare host name or IP address, without scheme,
+                        port, prefix length or spaces
+                      rule: isIP(self) || self.matches('^[A-Za-z0-9._-]*$')
+                  port:
+                    default: 6443
+                    description: port is the TCP port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
+              disableClusterModule:
+                description: disableClusterModule turns anti-affinity off for this
+                  cluster, and removes its modules.
+                type: boolean
+              identityRef:
+                description: identityRef names the credentials. It defaults to the
+                  manager's credentials file.
+                properties:
+                  kind:
+                    description: kind of the object.
+                    enum:
+                    - Secret
+                    type: string
+                  name:
+                    description: name of the object.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              server:
+                description: server is the vCenter.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: must be a host name or address with an optional port, such
+                    as vcenter.example.com; only https is spoken
+                  rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
+              thumbprint:
+                description: thumbprint pins the vCenter's certificate.
+                maxLength: 256
+                type: string
+                x-kubernetes-validations:
+                - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes) fingerprint
+                    in hexadecimal, such as AB:CD:...
+                  rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                    ]?){32})?\s*$'')'
+            required:
+            - server
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .server
+              message: must name the vCenter
+              rule: size(self.server) > 0
+          status:
+            description: VSphereClusterStatus is what was last seen of a cluster's
+              vCenter.
+            properties:
+              conditions:
+                description: conditions are Ready, VCenterAvailable, ClusterModulesReady
+                  and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              initialization:
+                description: initialization is read by Cluster API.
+                properties:
+                  provisioned:
+                    description: provisioned turns true once, and stays so.
+                    type: boolean
+                type: object
+              vCenterVersion:
+                description: vCenterVersion is the vCenter's product version.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

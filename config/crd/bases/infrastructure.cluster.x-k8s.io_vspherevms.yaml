@@ -1,0 +1,587 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: vspherevms.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: VSphereVM
+    listKind: VSphereVMList
+    plural: vspherevms
+    singular: vspherevm
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
+      name: Cluster
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.powerState
+      name: Power
+      type: string
+    - jsonPath: .status.addresses[0]
+      name: Address
+      type: string
+    - jsonPath: .status.host
+      name: Host
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="VirtualMachineProvisioned")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Paused")].status
+      name: Paused
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: VSphereVM is one VM in vCenter.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              VSphereVMSpec describes one VM. It carries its own identity and trust settings,
+              so that the VM can be destroyed after its cluster is gone.
+            properties:
+              biosUUID:
+                description: biosUUID is the VM's BIOS UUID. The manager sets it once
+                  the VM is ready for its first boot.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: must be a UUID
+                  rule: self.matches('^([0-9A-Fa-f]{8}(-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12})?$')
+              bootstrapRef:
+                description: bootstrapRef names the Secret with the guest's user data.
+                properties:
+                  name:
+                    description: name of the Secret.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              caBundle:
+                description: caBundle holds the authorities that may sign the vCenter's
+                  certificate.
+                maxLength: 262144
+                type: string
+                x-kubernetes-validations:
+                - message: must be PEM text with at least one -----BEGIN CERTIFICATE-----
+                    block, not base64 of it
+                  rule: size(self) == 0 || self.contains('-----BEGIN CERTIFICATE-----')
+              cloneMode:
+                description: |-
+                  cloneMode is fullClone or linkedClone. If unset, the clone is linked
+                  when the template has a snapshot and the disk keeps its size.
+                enum:
+                - fullClone
+                - linkedClone
+                type: string
+              datacenter:
+                description: datacenter is an inventory name. It defaults to the only
+                  datacenter.
+                maxLength: 2048
+                type: string
+              datastore:
+                description: datastore is an inventory name. It defaults to one that
+                  suits the storage policy, or else the template's.
+                maxLength: 2048
+                type: string
+              diskGiB:
+                description: diskGiB is the size that the first disk of a full clone
+                  grows to. It defaults to the template's.
+                format: int32
+                minimum: 1
+                type: integer
+              folder:
+                description: folder is an inventory name. It defaults to the datacenter's
+                  VM folder.
+                maxLength: 2048
+                type: string
+              guestSoftPowerOffTimeoutSeconds:
+                description: guestSoftPowerOffTimeoutSeconds is how long trySoft waits
+                  for the guest. It defaults to 300.
+                format: int32
+                minimum: 1
+                type: integer
+              identityRef:
+                description: identityRef names the credentials. It defaults to the
+                  cluster's, or else the manager's credentials file.
+                properties:
+                  kind:
+                    description: kind of the object.
+                    enum:
+                    - Secret
+                    type: string
+                  name:
+                    description: name of the object.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              memoryMiB:
+                description: memoryMiB is the size of the memory. It defaults to 2048.
+                format: int64
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: vSphere takes only multiples of 4 MiB
+                  rule: self % 4 == 0
+              network:
+                description: network replaces the template's network cards.
+                properties:
+                  devices:
+                    description: devices are the network cards, in order. vSphere
+                      allows ten.
+                    items:
+                      description: NetworkDeviceSpec describes one network card and
+                        its settings in the guest.
+                      properties:
+                        addressesFromPools:
+                          description: addressesFromPools claims one address from
+                            each pool, of any IPAM provider.
+                          items:
+                            description: IPPoolReference names an address pool.
+                            properties:
+                              apiGroup:
+                                description: apiGroup of the pool, such as infrastructure.cluster.x-k8s.io.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              kind:
+                                description: kind of the pool, such as VSphereIPPool.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the pool.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - apiGroup
+                            - kind
+                            - name
+                            type: object
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        deviceName:
+                          description: deviceName is the interface's name in the guest.
+                            It defaults to eth and the device's index.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a Linux interface name: at most 15 characters,
+                              without spaces, slashes or colons'
+                            rule: self.matches(r'^\s*[^\s/:]{0,15}\s*$')
+                        dhcp4:
+                          description: dhcp4 asks for an IPv4 address by DHCP.
+                          type: boolean
+                        dhcp6:
+                          description: dhcp6 asks for an IPv6 address by DHCP, and
+                            accepts router advertisements.
+                          type: boolean
+                        gateway4:
+                          description: gateway4 is the IPv4 default gateway. It takes
+                            the place of a pool's.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv4 address without a prefix length
+                            rule: size(self.trim()) == 0 || (isIP(self.trim()) &&
+                              ip(self.trim()).family() == 4)
+                        gateway6:
+                          description: gateway6 is the IPv6 default gateway. It takes
+                            the place of a pool's.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IPv6 address without a prefix length
+                            rule: size(self.trim()) == 0 || (isIP(self.trim()) &&
+                              ip(self.trim()).family() == 6)
+                        ipAddrs:
+                          description: ipAddrs are static addresses with their prefix
+                            length.
+                          items:
+                            maxLength: 64
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an address with its prefix length,
+                                such as 192.0.2.10/24
+                              rule: isCIDR(self.trim())
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        macAddr:
+                          description: macAddr is a fixed MAC address. By default
+                            vCenter assigns one.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a MAC address, such as 00:50:56:00:00:01
+                            rule: self.matches(r'^\s*([0-9A-Fa-f]{2}((:[0-9A-Fa-f]{2}){5}|(-[0-9A-Fa-f]{2}){5}))?\s*$')
+                        mtu:
+                          description: mtu is the interface's largest packet, in bytes.
+                          format: int64
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        nameservers:
+                          description: nameservers are the addresses of DNS servers.
+                          items:
+                            maxLength: 64
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be one IP address
+                              rule: isIP(self.trim())
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        networkName:
+                          description: networkName is the inventory name of the network
+                            or port group.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                        routes:
+                          description: routes are static routes through this device.
+                          items:
+                            description: NetworkRouteSpec is a static route.
+                            properties:
+                              metric:
+                                description: metric ranks routes to one destination;
+                                  the lowest wins.
+                                format: int32
+                                minimum: 0
+                                type: integer
+                              to:
+                                description: 'to is the destination: a CIDR, an address,
+                                  or "default".'
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a CIDR, an IP address or default
+                                  rule: isCIDR(self.trim()) || isIP(self.trim()) ||
+                                    self.trim().lowerAscii() == 'default'
+                              via:
+                                description: via is the next hop's address.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be an IP address without a prefix
+                                    length
+                                  rule: isIP(self.trim())
+                            required:
+                            - metric
+                            - to
+                            - via
+                            type: object
+                          maxItems: 512
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        searchDomains:
+                          description: searchDomains are the DNS search domains.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 128
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        skipIPAllocation:
+                          description: skipIPAllocation lets the machine become ready
+                            with no address on this device.
+                          type: boolean
+                      required:
+                      - networkName
+                      type: object
+                    maxItems: 10
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  routes:
+                    description: routes go to the device whose subnet holds the next
+                      hop, or else the first that has its IP family.
+                    items:
+                      description: NetworkRouteSpec is a static route.
+                      properties:
+                        metric:
+                          description: metric ranks routes to one destination; the
+                            lowest wins.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        to:
+                          description: 'to is the destination: a CIDR, an address,
+                            or "default".'
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a CIDR, an IP address or default
+                            rule: isCIDR(self.trim()) || isIP(self.trim()) || self.trim().lowerAscii()
+                              == 'default'
+                        via:
+                          description: via is the next hop's address.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an IP address without a prefix length
+                            rule: isIP(self.trim())
+                      required:
+                      - metric
+                      - to
+                      - via
+                      type: object
+                    maxItems: 512
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - devices
+                type: object
+              numCPUs:
+                description: numCPUs is the number of virtual processors. It defaults
+                  to 2.
+                format: int32
+                minimum: 2
+                type: integer
+              numCoresPerSocket:
+                description: numCoresPerSocket defaults to the template's value, if
+                  that divides numCPUs. 0 leaves it to vSphere.
+                format: int32
+                minimum: 0
+                type: integer
+              powerOffMode:
+                description: powerOffMode is hard (the default), soft or trySoft.
+                enum:
+                - hard
+                - soft
+                - trySoft
+                type: string
+              resourcePool:
+                description: resourcePool is an inventory name. It defaults to the
+                  root pool of the only compute resource.
+                maxLength: 2048
+                type: string
+              server:
+                description: server is the vCenter. A machine defaults to its cluster's.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: must be a host name or address with an optional port, such
+                    as vcenter.example.com; only https is spoken
+                  rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
+              snapshot:
+                description: snapshot names the template's snapshot to clone. A linked
+                  clone defaults to the current one.
+                maxLength: 1024
+                type: string
+              storagePolicyName:
+                description: storagePolicyName names the storage policy of the VM
+                  and its disks.
+                maxLength: 1024
+                type: string
+              template:
+                description: template is the inventory name of the template or VM
+                  to clone.
+                maxLength: 2048
+                type: string
+              thumbprint:
+                description: thumbprint pins the vCenter's certificate. A machine
+                  defaults to its cluster's.
+                maxLength: 256
+                type: string
+                x-kubernetes-validations:
+                - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes) fingerprint
+                    in hexadecimal, such as AB:CD:...
+                  rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                    ]?){32})?\s*$'')'
+            required:
+            - network
+            - template
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .guestSoftPowerOffTimeoutSeconds
+              message: needs powerOffMode trySoft
+              rule: '!has(self.guestSoftPowerOffTimeoutSeconds) || self.?powerOffMode.orValue(''hard'')
+                == ''trySoft'''
+            - fieldPath: .numCoresPerSocket
+              message: must divide numCPUs, which is 2 if unset
+              rule: self.?numCoresPerSocket.orValue(0) == 0 || self.?numCPUs.orValue(2)
+                % self.numCoresPerSocket == 0
+            - fieldPath: .template
+              message: must name a template
+              rule: size(self.template.trim()) > 0
+          status:
+            description: VSphereVMStatus is what was last seen of a VM.
+            properties:
+              addresses:
+                description: addresses are the node's own addresses.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              cloneMode:
+                description: cloneMode is the kind of clone that was made.
+                enum:
+                - fullClone
+                - linkedClone
+                type: string
+              conditions:
+                description: |-
+                  conditions are Ready, VirtualMachineProvisioned, VCenterAvailable, IPAddressClaimsFulfilled,
+                  GuestSoftPowerOffSucceeded and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              host:
+                description: host is the name of the ESXi host that has the VM.
+                type: string
+              moduleUUID:
+                description: moduleUUID is the cluster module that the VM has joined.
+                type: string
+              network:
+                description: network has one entry for each network card.
+                items:
+                  description: NetworkStatus is what the guest reports of one network
+                    card.
+                  properties:
+                    connected:
+                      description: connected says whether the card is connected to
+                        its network.
+                      type: boolean
+                    ipAddrs:
+                      description: ipAddrs are the node's own addresses on the card.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    macAddr:
+                      description: macAddr is the card's MAC address.
+                      type: string
+                    networkName:
+                      description: networkName is the name of the card's network.
+                      type: string
+                  required:
+                  - macAddr
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              powerState:
+                description: powerState is poweredOn, poweredOff or suspended.
+                type: string
+              ready:
+                description: |-
+                  ready turns true when the VM first runs with its addresses, and stays so.
+                  The Ready condition gives the present state.
+                type: boolean
+              snapshot:
+                description: snapshot is the managed object ID of the snapshot that
+                  was cloned.
+                type: string
+              taskRef:
+                description: taskRef is the managed object ID of the task that the
+                  VM waits for.
+                type: string
+              vmRef:
+                description: vmRef is the VM's managed object reference.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,11 @@
+resources:
+- bases/infrastructure.cluster.x-k8s.io_vsphereclusters.yaml
+- bases/infrastructure.cluster.x-k8s.io_vsphereippools.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspheremachines.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspheremachinetemplates.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspherevms.yaml
+
+# Cluster API's contract version, and our API version that fulfils it.
+labels:
+- pairs:
+    cluster.x-k8s.io/v1beta2: v1beta2

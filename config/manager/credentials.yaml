@@ -1,0 +1,12 @@
+apiVersion: v1
+kind: Secret
+metadata:
+  name: manager-bootstrap-credentials
+type: Opaque
+stringData:
+  # Block scalars take quotes, backslashes and leading spaces as they are.
+  credentials.yaml: |
+    username: |2-
+      ${VSPHERE_USERNAME}
+    password: |2-
+      ${VSPHERE_PASSWORD}

@@ -1,0 +1,4 @@
+resources:
+- namespace.yaml
+- credentials.yaml
+- manager.yaml

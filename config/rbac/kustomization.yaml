@@ -1,0 +1,14 @@
+resources:
+- role.yaml
+- manager.yaml
+- leader_election.yaml
+
+patches:
+- target:
+    kind: ClusterRole
+    name: manager-role
+  patch: |
+    - op: add
+      path: /metadata/labels
+      value:
+        capv.infrastucture.cluster.x-k8s.io/aggregate-to-manager: "true"

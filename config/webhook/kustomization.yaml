@@ -1,0 +1,4 @@
+resources:
+- service.yaml
+- certificate.yaml
+- validation.yaml

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: webhook-service
+spec:
+  selector:
+    control-plane: controller-manager
+  ports:
+  - port: 443
+    targetPort: webhook-server

@@ -1,0 +1,154 @@
+package controllers
+
+import (
+	stdcontext "context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vsphereclusters,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vsphereclusters/status,verbs=patch
+
+// AddClusterControllerToManager adds the VSphereCluster controller, which also keeps cluster modules
+// and protects credentials. clusterControlledType must be a *VSphereCluster.
+func AddClusterControllerToManager(ctx *context.ControllerManagerContext, mgr manager.Manager, clusterControlledType client.Object) error {
+	if err := checkControlledType[*infrav1.VSphereCluster](clusterControlledType); err != nil {
+		return err
+	}
+	r := &clusterReconciler{ControllerContext: newControllerContext(ctx, mgr, "vspherecluster")}
+	r.modules = NewReconciler(r.ControllerContext)
+	l := newLoop(r.ControllerContext, infrav1.ClusterFinalizer, r.sync, r.delete)
+	l.FailReason, l.ClusterName, l.Forget = clusterv1.NotReadyReason, clusterNameOf, r.forget
+	l.Ignore = func(c *infrav1.VSphereCluster) bool { return annotations.IsExternallyManaged(c) }
+
+	built, err := newController(r.ControllerContext, mgr, ctx.Concurrency.Cluster).
+		For(clusterControlledType, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereCluster]())).
+		Watches(&clusterv1.Cluster{}, enqueue(r.forCluster), clusterChanged).
+		Watches(&corev1.Secret{}, enqueue(r.forSecret)).
+		Watches(&infrav1.VSphereMachine{}, enqueue(r.ifDeleting), onlyDeletions).
+		Watches(&infrav1.VSphereVM{}, enqueue(r.ifDeleting), onlyDeletions).
+		WatchesRawSource(&r.waker).
+		Build(l)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.modules.PopulateWatchesOnController(built), addSecretController(ctx, mgr))
+}
+
+type clusterReconciler struct {
+	*context.ControllerContext
+
+	modules Reconciler
+	waker   loop.Waker
+	leases  loop.Memory[*vsphere.Lease]
+}
+
+func (r *clusterReconciler) newContext(pass *loop.Pass[*infrav1.VSphereCluster]) *context.ClusterContext {
+	key := client.ObjectKeyFromObject(pass.Object)
+	lease := r.leases.Of(key)
+	if *lease == nil {
+		*lease = r.Sessions.NewLease(r.waker.For(key))
+	}
+	return &context.ClusterContext{ControllerContext: r.WithContext(pass), Cluster: pass.Cluster, VSphereCluster: pass.Object, VCenter: *lease}
+}
+
+func (r *clusterReconciler) forget(_ stdcontext.Context, key client.ObjectKey) error {
+	if lease := *r.leases.Of(key); lease != nil {
+		lease.Release()
+	}
+	r.leases.Drop(key)
+	return nil
+}
+
+func (r *clusterReconciler) sync(pass *loop.Pass[*infrav1.VSphereCluster]) error {
+	ctx := r.newContext(pass)
+	if ctx.Cluster == nil {
+		return outcome.Wait(infrav1.WaitingForOwnerReason, "waiting for a Cluster to own this VSphereCluster")
+	}
+	if err := connectCluster(ctx); err != nil {
+		return err
+	}
+	ctx.VSphereCluster.Status.Initialization.Provisioned = new(true)
+	// It asks for another pass only after changing the spec, which brings one anyway.
+	_, err := r.modules.Reconcile(ctx)
+	return err
+}
+
+func connectCluster(ctx *context.ClusterContext) error {
+	if o := connect(ctx.ControllerContext, ctx.VSphereCluster, ctx.VCenter, clusterAccess(ctx.VSphereCluster)); o != nil {
+		return o
+	}
+	version, err := ctx.VCenter.Version()
+	if err != nil {
+		return vCenterOutcome(err)
+	}
+	ctx.VSphereCluster.Status.VCenterVersion = version
+	return nil
+}
+
+// delete needs vCenter only if there are modules to remove.
+func (r *clusterReconciler) delete(pass *loop.Pass[*infrav1.VSphereCluster]) error {
+	ctx := r.newContext(pass)
+	// The cache answers while machines remain; only the API server can say that none does.
+	for _, reader := range []client.Reader{ctx.Client, ctx.APIReader} {
+		if err := awaitMachines(ctx, reader); err != nil {
+			return err
+		}
+	}
+	if r.modules.recall(ctx); len(ctx.VSphereCluster.Spec.ClusterModules) == 0 {
+		return nil
+	}
+	if err := connectCluster(ctx); err != nil {
+		return err
+	}
+	_, err := r.modules.Reconcile(ctx)
+	return err
+}
+
+func awaitMachines(ctx *context.ClusterContext, reader client.Reader) error {
+	clusterName := clusterNameOf(ctx.VSphereCluster)
+	if clusterName == "" {
+		return nil
+	}
+	var machines infrav1.VSphereMachineList
+	var vms infrav1.VSphereVMList
+	options := inCluster(ctx.VSphereCluster.Namespace, clusterName)
+	if err := errors.Join(reader.List(ctx, &machines, options...), reader.List(ctx, &vms, options...)); err != nil {
+		return err
+	}
+	if len(machines.Items)+len(vms.Items) == 0 {
+		return nil
+	}
+	// The timer covers an object that only the API server knew of.
+	return outcome.Wait(clusterv1.DeletingReason, "waiting for the cluster's machines to be deleted: %d VSphereMachines and %d VSphereVMs remain",
+		len(machines.Items), len(vms.Items)).WithRetry(time.Minute)
+}
+
+func (r *clusterReconciler) forCluster(ctx stdcontext.Context, cluster *clusterv1.Cluster) []reconcile.Request {
+	return vsphereClusterFor(ctx, r.Client, cluster, cluster.Name)
+}
+
+func (r *clusterReconciler) forSecret(ctx stdcontext.Context, secret *corev1.Secret) []reconcile.Request {
+	return listed(ctx, r.Client, &infrav1.VSphereClusterList{},
+		func(c *infrav1.VSphereCluster) bool { return c.Spec.IdentityRef.Name == secret.Name }, inNamespace(secret.Namespace)...)
+}
+
+func (r *clusterReconciler) ifDeleting(ctx stdcontext.Context, member client.Object) []reconcile.Request {
+	return listed(ctx, r.Client, &infrav1.VSphereClusterList{}, func(c *infrav1.VSphereCluster) bool {
+		return !c.DeletionTimestamp.IsZero() && clusterNameOf(c) == member.GetLabels()[clusterv1.ClusterNameLabel]
+	}, inNamespace(member.GetNamespace())...)
+}

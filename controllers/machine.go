@@ -1,0 +1,154 @@
+package controllers
+
+import (
+	stdcontext "context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspheremachines,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspheremachines/status,verbs=patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspherevms,verbs=create;delete
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=get;list;watch
+
+// vmsByOwner indexes VSphereVMs by the name of their VSphereMachine.
+const vmsByOwner = "vesper.vspheremachine"
+
+// AddMachineControllerToManager adds the VSphereMachine controller. controlledType must be a *VSphereMachine.
+func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr manager.Manager, controlledType client.Object) error {
+	if err := checkControlledType[*infrav1.VSphereMachine](controlledType); err != nil {
+		return err
+	}
+	if err := indexByOwner(ctx, &infrav1.VSphereVM{}, vmsByOwner, kindVSphereMachine); err != nil {
+		return err
+	}
+	r := machineReconciler{newControllerContext(ctx, mgr, "vspheremachine")}
+	l := newLoop(r.ControllerContext, infrav1.MachineFinalizer, r.sync, r.delete)
+	l.Condition, l.OKReason, l.FailReason = infrav1.VirtualMachineProvisionedCondition, infrav1.ProvisionedReason, infrav1.NotProvisionedReason
+	l.Provisioned = func(m *infrav1.VSphereMachine) bool { return m.Spec.ProviderID != "" }
+
+	return newController(r.ControllerContext, mgr, ctx.Concurrency.Machine).
+		For(controlledType, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereMachine]())).
+		Watches(&infrav1.VSphereVM{}, enqueueOwner(kindVSphereMachine)).
+		Watches(&clusterv1.Machine{}, enqueue(r.forMachine),
+			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&clusterv1.Cluster{}, enqueue(func(ctx stdcontext.Context, c *clusterv1.Cluster) []reconcile.Request {
+			return r.machinesOf(ctx, c.Namespace, c.Name)
+		}), clusterChanged).
+		Watches(&infrav1.VSphereCluster{}, enqueue(func(ctx stdcontext.Context, c *infrav1.VSphereCluster) []reconcile.Request {
+			return r.machinesOf(ctx, c.Namespace, clusterNameOf(c))
+		}), builder.WithPredicates(loop.Differs(clusterAccess))).
+		Complete(l)
+}
+
+type machineReconciler struct{ *context.ControllerContext }
+
+func (machineReconciler) forMachine(_ stdcontext.Context, machine *clusterv1.Machine) []reconcile.Request {
+	if machine.Spec.InfrastructureRef.Kind != kindVSphereMachine {
+		return nil
+	}
+	return named(machine, machine.Spec.InfrastructureRef.Name)
+}
+
+func (r machineReconciler) machinesOf(ctx stdcontext.Context, namespace, clusterName string) []reconcile.Request {
+	return listed[client.Object](ctx, r.Client, &infrav1.VSphereMachineList{}, nil, inCluster(namespace, clusterName)...)
+}
+
+// begin reads the machine's relatives, and hands its VSphereVM whatever has changed. vm is nil if there is none.
+func (r machineReconciler) begin(pass *loop.Pass[*infrav1.VSphereMachine]) (_ *context.MachineContext, vm *infrav1.VSphereVM, err error) {
+	ctx := &context.MachineContext{ControllerContext: r.WithContext(pass), Cluster: pass.Cluster, VSphereMachine: pass.Object}
+	if ctx.VSphereCluster, err = vsphereClusterOf(ctx.ControllerContext, ctx.Cluster); err != nil {
+		return nil, nil, err
+	}
+	if name := machineName(pass.Object); name != "" {
+		ctx.Machine = &clusterv1.Machine{}
+		if err := ctx.Client.Get(ctx, sibling(pass.Object, name), ctx.Machine); apierrors.IsNotFound(err) {
+			ctx.Machine = nil
+		} else if err != nil {
+			return nil, nil, err
+		}
+	}
+	if vm, err = findVM(ctx); vm == nil {
+		return ctx, nil, err
+	}
+	return ctx, vm, update(ctx.ControllerContext, vm, func() { refreshVM(ctx, vm) })
+}
+
+func machineName(m *infrav1.VSphereMachine) string {
+	return ownerName(m, clusterv1.GroupVersion.Group, "Machine")
+}
+
+func (r machineReconciler) sync(pass *loop.Pass[*infrav1.VSphereMachine]) error {
+	ctx, vm, err := r.begin(pass)
+	switch {
+	case err != nil:
+		return err
+	case vm != nil:
+		return mirrorVM(ctx.VSphereMachine, vm)
+	case ctx.VSphereMachine.Spec.ProviderID != "":
+		return outcome.Fail(infrav1.NotFoundByBIOSUUIDReason, fmt.Errorf(
+			"providerID is %s, but the VSphereVM is gone and is not made again: delete the Machine to replace it", ctx.VSphereMachine.Spec.ProviderID))
+	}
+	if o := awaitPrerequisites(ctx); o != nil {
+		return o
+	}
+	return createVM(ctx)
+}
+
+// awaitPrerequisites keeps the order that Cluster API's contract gives.
+func awaitPrerequisites(ctx *context.MachineContext) *outcome.Outcome {
+	switch {
+	case ctx.Machine == nil:
+		return outcome.Wait(infrav1.WaitingForOwnerReason, "waiting for a Machine to own this VSphereMachine").WithGrace(taskGrace)
+	case ctx.Cluster == nil:
+		return outcome.Wait(infrav1.WaitingForOwnerReason, "waiting for the Cluster that the label %s names", clusterv1.ClusterNameLabel)
+	case ctx.VSphereCluster == nil:
+		return outcome.Wait(clusterv1.WaitingForClusterInfrastructureReadyReason, "waiting for Cluster %s to have a VSphereCluster", ctx.Cluster.Name)
+	case !factsOf(ctx.Cluster).infrastructureProvisioned:
+		return outcome.Wait(clusterv1.WaitingForClusterInfrastructureReadyReason,
+			"waiting for VSphereCluster %s to be provisioned: see its Ready condition", ctx.VSphereCluster.Name)
+	case ctx.Machine.Spec.FailureDomain != "":
+		return outcome.Fail(infrav1.NotProvisionedReason, fmt.Errorf(
+			"the Machine asks for failure domain %q, but VSphereCluster %s has no failure domains", ctx.Machine.Spec.FailureDomain, ctx.VSphereCluster.Name))
+	case ptr.Deref(ctx.Machine.Spec.Bootstrap.DataSecretName, "") != "":
+		return nil
+	case !util.IsControlPlaneMachine(ctx.Machine) && !factsOf(ctx.Cluster).controlPlaneInitialized:
+		return outcome.Wait(clusterv1.WaitingForControlPlaneInitializedReason, "waiting for the control plane to be initialized")
+	default:
+		return outcome.Wait(clusterv1.WaitingForBootstrapDataReason, "waiting for the bootstrap provider to write the Machine's data")
+	}
+}
+
+func (r machineReconciler) delete(pass *loop.Pass[*infrav1.VSphereMachine]) error {
+	ctx, vm, err := r.begin(pass)
+	if err != nil || vm == nil {
+		return err
+	}
+	if vm.DeletionTimestamp.IsZero() {
+		if err := ctx.Client.Delete(ctx, vm, client.Preconditions{UID: &vm.UID}); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting VSphereVM %s: %w", vm.Name, err)
+		}
+	}
+	mirrorStatus(ctx.VSphereMachine, vm)
+	if c := conditions.Get(vm, infrav1.VirtualMachineProvisionedCondition); c != nil && !vm.DeletionTimestamp.IsZero() &&
+		c.ObservedGeneration == vm.Generation && c.Status != metav1.ConditionTrue {
+		return outcome.Wait(clusterv1.DeletingReason, "%s", c.Message)
+	}
+	return outcome.Wait(clusterv1.DeletingReason, "waiting for VSphereVM %s to be deleted", vm.Name).WithGrace(taskGrace)
+}

@@ -1,0 +1,104 @@
+package controllers
+
+import (
+	stdcontext "context"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspherevms,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspherevms/status,verbs=patch
+
+// AddVMControllerToManager adds the VSphereVM controller.
+func AddVMControllerToManager(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
+	if err := indexByOwner(ctx, &ipamv1.IPAddressClaim{}, claimsByOwner, kindVSphereVM); err != nil {
+		return err
+	}
+	r := &vmReconciler{ControllerContext: newControllerContext(ctx, mgr, "vspherevm")}
+	l := newLoop(r.ControllerContext, infrav1.VMFinalizer, r.reconcile, r.reconcile)
+	l.Condition, l.OKReason, l.FailReason = infrav1.VirtualMachineProvisionedCondition, infrav1.ProvisionedReason, infrav1.NotProvisionedReason
+	l.Provisioned, l.Forget = mayBeRunning, r.forget
+
+	return newController(r.ControllerContext, mgr, ctx.Concurrency.VM).
+		For(&infrav1.VSphereVM{}, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereVM]())).
+		Watches(&ipamv1.IPAddressClaim{}, enqueueOwner(kindVSphereVM)).
+		Watches(&corev1.Secret{}, enqueue(r.forSecret), builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
+		Watches(&clusterv1.Cluster{}, enqueue(func(ctx stdcontext.Context, c *clusterv1.Cluster) []reconcile.Request {
+			return r.vmsOf(ctx, c.Namespace, c.Name)
+		}), clusterChanged).
+		Watches(&infrav1.VSphereCluster{}, enqueue(func(ctx stdcontext.Context, c *infrav1.VSphereCluster) []reconcile.Request {
+			return r.vmsOf(ctx, c.Namespace, clusterNameOf(c))
+		}), builder.WithPredicates(loop.Changed(concernsVMs))).
+		WatchesRawSource(&r.waker).
+		Complete(l)
+}
+
+func mayBeRunning(vm *infrav1.VSphereVM) bool { return vm.Spec.BiosUUID != "" }
+
+func concernsVMs(before, after *infrav1.VSphereCluster) bool {
+	const modules = infrav1.ClusterModulesReadyCondition
+	return before.Generation != after.Generation || before.Status.VCenterVersion != after.Status.VCenterVersion ||
+		conditions.GetMessage(before, modules) != conditions.GetMessage(after, modules)
+}
+
+type vmReconciler struct {
+	*context.ControllerContext
+
+	waker    loop.Waker
+	memories loop.Memory[vmMemory]
+}
+
+// vmMemory saves requests between passes. Losing it loses nothing else.
+type vmMemory struct {
+	tracker *vsphere.Tracker
+	// hardware is as it was last read, or nil.
+	hardware *vsphere.Hardware
+}
+
+func (r *vmReconciler) forget(_ stdcontext.Context, key client.ObjectKey) error {
+	if tracker := r.memories.Of(key).tracker; tracker != nil {
+		tracker.Release()
+	}
+	r.memories.Drop(key)
+	return nil
+}
+
+func (r *vmReconciler) vmsOf(ctx stdcontext.Context, namespace, clusterName string) []reconcile.Request {
+	return listed[client.Object](ctx, r.Client, &infrav1.VSphereVMList{}, nil, inCluster(namespace, clusterName)...)
+}
+
+func (r *vmReconciler) forSecret(ctx stdcontext.Context, secret *corev1.Secret) []reconcile.Request {
+	return listed(ctx, r.Client, &infrav1.VSphereVMList{},
+		func(vm *infrav1.VSphereVM) bool { return vm.Spec.IdentityRef.Name == secret.Name }, inNamespace(secret.Namespace)...)
+}
+
+func (r *vmReconciler) reconcile(pass *loop.Pass[*infrav1.VSphereVM]) (err error) {
+	key := client.ObjectKeyFromObject(pass.Object)
+	p := &vmPass{
+		VMContext: &context.VMContext{ControllerContext: r.WithContext(pass), Cluster: pass.Cluster, VSphereVM: pass.Object},
+		vmMemory:  r.memories.Of(key), save: pass.Save,
+	}
+	if p.tracker == nil {
+		p.tracker = r.Sessions.NewTracker(r.waker.For(key))
+	}
+	if p.VSphereCluster, err = vsphereClusterOf(p.ControllerContext, p.Cluster); err != nil {
+		return err
+	}
+	if p.record, err = readRecord(pass.Object); err != nil {
+		return err
+	}
+	return p.explain(p.run())
+}

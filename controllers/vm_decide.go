@@ -1,0 +1,93 @@
+package controllers
+
+import (
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// vmStep is the one thing that a pass does to a VM.
+type vmStep string
+
+const (
+	stepClone          vmStep = "clone"
+	stepReportMissing  vmStep = "report missing"
+	stepReportBroken   vmStep = "report broken"
+	stepConfigure      vmStep = "configure"
+	stepRecord         vmStep = "record"
+	stepPowerOn        vmStep = "power on"
+	stepAwaitAddresses vmStep = "await addresses"
+	stepShutDown       vmStep = "shut down"
+	stepAwaitShutdown  vmStep = "await shutdown"
+	stepPowerOff       vmStep = "power off"
+	stepDispose        vmStep = "detach or destroy"
+	stepRelease        vmStep = "release"
+)
+
+// shutdownState is how far asking the guest to shut down has got.
+type shutdownState int
+
+const (
+	shutdownNotAsked shutdownState = iota
+	shutdownUnderWay
+	shutdownFailed // refused, or not done in time
+)
+
+// vmFacts is all that the choice of a step depends on. No task of the VM is running.
+type vmFacts struct {
+	// vm is nil if it is proven absent.
+	vm       *vsphere.VM
+	deleting bool
+	// recorded means that spec.biosUUID is set, so the VM may have booted.
+	recorded bool
+	// configured means that the guestinfo is in place, or is not ours to write.
+	configured   bool
+	powerOffMode infrav1.VirtualMachinePowerOpMode
+	shutdown     shutdownState
+}
+
+func nextStep(f vmFacts) vmStep {
+	switch {
+	case f.vm != nil && f.vm.Reach != vsphere.Connected:
+		return stepReportBroken
+	case f.deleting:
+		return nextDeletionStep(f)
+	case f.vm == nil && f.recorded:
+		return stepReportMissing
+	case f.vm == nil:
+		return stepClone
+	case !f.recorded:
+		return nextFirstBootStep(f)
+	case f.vm.Power != vsphere.PoweredOn:
+		return stepPowerOn
+	default:
+		return stepAwaitAddresses
+	}
+}
+
+func nextFirstBootStep(f vmFacts) vmStep {
+	switch {
+	case f.configured:
+		return stepRecord
+	case f.vm.Power != vsphere.PoweredOff:
+		return stepPowerOff // Someone started it with no guestinfo, which a guest reads only as it boots.
+	default:
+		return stepConfigure
+	}
+}
+
+func nextDeletionStep(f vmFacts) vmStep {
+	soft := f.powerOffMode == infrav1.VirtualMachinePowerOpModeSoft
+	trySoft := f.powerOffMode == infrav1.VirtualMachinePowerOpModeTrySoft
+	switch {
+	case f.vm == nil:
+		return stepRelease
+	case f.vm.Power == vsphere.PoweredOff:
+		return stepDispose
+	case f.vm.Power != vsphere.PoweredOn, !soft && !trySoft, trySoft && f.shutdown == shutdownFailed:
+		return stepPowerOff // A suspended guest cannot be asked.
+	case f.shutdown == shutdownUnderWay:
+		return stepAwaitShutdown
+	default:
+		return stepShutDown
+	}
+}

@@ -1,0 +1,184 @@
+package controllers
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// taskGrace is how long a quick task goes unreported.
+const taskGrace = time.Second
+
+// vmPass is one reconcile of a VSphereVM: observe, decide, act once.
+type vmPass struct {
+	*context.VMContext
+	*vmMemory
+
+	// save writes metadata and spec now, for what must be on record before vCenter acts.
+	save   func() error
+	record vmRecord
+	seen   vsphere.Observation
+}
+
+func (p *vmPass) deleting() bool { return !p.VSphereVM.DeletionTimestamp.IsZero() }
+
+func (p *vmPass) identity() vsphere.Identity { return p.record.identity(p.VSphereVM) }
+
+func (p *vmPass) run() error {
+	if p.deleting() && p.identity().Blank() {
+		return p.releaseClaims() // No clone was ever started, so vCenter is not needed.
+	}
+	if err := p.observe(); err != nil {
+		return err
+	}
+	if p.seen.Task != nil {
+		return p.await(p.seen.Task, nil)
+	}
+	facts, err := p.facts()
+	if err != nil {
+		return err
+	}
+	return p.take(nextStep(facts))
+}
+
+func (p *vmPass) observe() (err error) {
+	if o := connect(p.ControllerContext, p.VSphereVM, p.tracker.Lease, p.access()); o != nil {
+		return p.inDoubt(o)
+	}
+	if p.seen, err = p.tracker.Observe(p, p.identity()); err != nil {
+		return err
+	}
+	p.reportVM()
+	return p.adopt()
+}
+
+// access falls back on the cluster's identity for a VSphereVM that CAPV or a person made.
+func (p *vmPass) access() access {
+	spec := p.VSphereVM.Spec
+	to := access{server: spec.Server, thumbprint: spec.Thumbprint, caBundle: spec.CABundle, identity: spec.IdentityRef}
+	if p.VSphereCluster != nil {
+		cluster := clusterAccess(p.VSphereCluster)
+		to.server, to.identity = cmp.Or(to.server, cluster.server), cmp.Or(to.identity, cluster.identity)
+		if to.thumbprint == "" && to.caBundle == "" {
+			to.thumbprint, to.caBundle = cluster.thumbprint, cluster.caBundle
+		}
+	}
+	return to
+}
+
+// adopt records the instance UUID of a VM that was found without it, before anything is done to
+// the VM. Once the original is gone, its BIOS UUID alone would lead to a replica.
+func (p *vmPass) adopt() error {
+	vm := p.seen.VM
+	if vm == nil || vm.Reach != vsphere.Connected || strings.EqualFold(vm.InstanceUUID, p.record.InstanceUUID) {
+		return nil
+	}
+	if err := p.readHardware(); err != nil {
+		return err
+	}
+	p.record.InstanceUUID, p.record.ComputeCluster = vm.InstanceUUID, p.hardware.ComputeCluster
+	return p.saveRecord()
+}
+
+func (p *vmPass) saveRecord() error {
+	p.record.Version = recordVersion
+	writeRecord(p.VSphereVM, p.record)
+	return p.save()
+}
+
+func (p *vmPass) readHardware() (err error) {
+	p.hardware, err = p.tracker.ReadHardware(p)
+	return err
+}
+
+func (p *vmPass) facts() (f vmFacts, err error) {
+	f = vmFacts{
+		vm: p.seen.VM, deleting: p.deleting(), recorded: mayBeRunning(p.VSphereVM),
+		configured:   p.seen.Succeeded == vsphere.Configure,
+		powerOffMode: p.VSphereVM.Spec.PowerOffMode, shutdown: p.shutdownState(),
+	}
+	if f.vm != nil && !f.deleting && !f.recorded && !f.configured && f.vm.Power != vsphere.PoweredOff {
+		if f.configured = !p.record.clonedByUs(); !f.configured {
+			f.configured, err = p.tracker.HasExtraConfig(p, guest.MetadataKey)
+		}
+	}
+	return f, err
+}
+
+func (p *vmPass) take(step vmStep) error {
+	return map[vmStep]func() error{
+		stepClone:          p.clone,
+		stepReportMissing:  p.reportMissing,
+		stepReportBroken:   p.reportBroken,
+		stepConfigure:      p.configure,
+		stepRecord:         p.recordVM,
+		stepPowerOn:        p.powerOn,
+		stepAwaitAddresses: p.awaitAddresses,
+		stepShutDown:       p.shutDown,
+		stepAwaitShutdown:  p.awaitShutdown,
+		stepPowerOff:       p.powerOff,
+		stepDispose:        p.dispose,
+		stepRelease:        p.releaseClaims,
+	}[step]()
+}
+
+// await is the outcome of a task that is running, or that failed to start.
+func (p *vmPass) await(task *vsphere.Task, err error) error {
+	if err != nil {
+		return err
+	}
+	p.VSphereVM.Status.TaskRef = task.ID
+	o := outcome.Wait(infrav1.ConfiguringReason, "%s", task.Action).WithGrace(taskGrace)
+	switch {
+	case p.deleting():
+		o.Reason = clusterv1.DeletingReason
+		if conditions.Has(p.VSphereVM, infrav1.GuestSoftPowerOffSucceededCondition) {
+			o.Grace = 0 // The next pass goes by that condition.
+		}
+	case task.Operation == vsphere.Clone:
+		o.Reason, o.Grace = infrav1.WaitingForCloneReason, 0
+	case task.Operation == vsphere.PowerOn:
+		o.Reason = infrav1.PoweringOnReason
+		if p.hasBooted() {
+			o.Grace = 0 // A node is down.
+		}
+	}
+	if task.LastFailure != "" {
+		o.Message, o.Grace = o.Message+"; the last attempt failed: "+task.LastFailure, taskGrace
+	}
+	return o
+}
+
+func (p *vmPass) hasBooted() bool { return ptr.Deref(p.VSphereVM.Status.Ready, false) }
+
+// explain gives vCenter's errors their reasons.
+func (p *vmPass) explain(err error) error {
+	if o := vCenterOutcome(err); o != nil {
+		return p.inDoubt(o)
+	}
+	if _, failed := errors.AsType[*vsphere.TaskError](err); failed {
+		p.VSphereVM.Status.TaskRef = ""
+		return outcome.Fail(infrav1.TaskFailedReason, err)
+	}
+	return err
+}
+
+// inDoubt keeps an outage of vCenter from making health checks replace machines that run.
+func (p *vmPass) inDoubt(o *outcome.Outcome) *outcome.Outcome {
+	if mayBeRunning(p.VSphereVM) && !p.deleting() {
+		return o.WithStatus(metav1.ConditionUnknown)
+	}
+	return o.WithStatus(metav1.ConditionFalse)
+}

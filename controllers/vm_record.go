@@ -1,0 +1,63 @@
+package controllers
+
+import (
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// recordVersion is the format of vmRecord. Every later release must read it.
+const recordVersion = 1
+
+// vmRecord is what a VSphereVM knows of its VM and could not find out again. It is written before the clone starts.
+// An empty record says that no clone ever has; with no record at all, as on CAPV's objects, one may have.
+type vmRecord struct {
+	Version      int    `json:"version"`
+	InstanceUUID string `json:"instanceUUID,omitempty"`
+	// Template is empty for a VM that we did not clone. It, Folder, ComputeCluster and Snapshot are managed object IDs.
+	Template       string            `json:"template,omitempty"`
+	Folder         string            `json:"folder,omitempty"`
+	ComputeCluster string            `json:"computeCluster,omitempty"`
+	Snapshot       string            `json:"snapshot,omitempty"`
+	CloneMode      infrav1.CloneMode `json:"cloneMode,omitempty"`
+	Disks          []vsphere.Disk    `json:"disks,omitempty"`
+}
+
+// readRecord returns a record of version 0 if there is none.
+func readRecord(vm *infrav1.VSphereVM) (record vmRecord, _ error) {
+	text, found := vm.Annotations[infrav1.VMRecordAnnotation]
+	if !found {
+		return record, nil
+	}
+	err := json.Unmarshal([]byte(text), &record)
+	if err == nil && record.Version != recordVersion {
+		err = fmt.Errorf("it has version %d, and this release reads version %d", record.Version, recordVersion)
+	}
+	if err != nil {
+		return vmRecord{}, fmt.Errorf("the VM is left alone, since annotation %s cannot be read: %w", infrav1.VMRecordAnnotation, err)
+	}
+	return record, nil
+}
+
+func writeRecord(vm *infrav1.VSphereVM, record vmRecord) {
+	record.Version = recordVersion
+	text, _ := json.Marshal(record) //nolint:errchkjson // It has only strings and numbers.
+	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, infrav1.VMRecordAnnotation, string(text))
+}
+
+func (r vmRecord) clonedByUs() bool { return r.Template != "" }
+
+func (r vmRecord) identity(vm *infrav1.VSphereVM) vsphere.Identity {
+	id := vsphere.Identity{
+		InstanceUUID: r.InstanceUUID, BIOSUUID: vm.Spec.BiosUUID, LikelyInstanceUUID: string(vm.UID),
+		LastRef: vm.Status.VMRef, Template: r.Template, Folder: r.Folder, Spec: vm.Spec.VirtualMachineCloneSpec,
+	}
+	if r.Version == 0 && id.BIOSUUID == "" {
+		id.InstanceUUID = string(vm.UID) // It is what CAPV gives its clones.
+	}
+	return id
+}

@@ -1,0 +1,127 @@
+// Package guest says what a VM's guest is told, and which of the addresses that it reports are its own.
+package guest
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+)
+
+// Lease is an address from a pool.
+type Lease struct {
+	Address netip.Prefix
+	Gateway netip.Addr // invalid if the pool has none
+}
+
+// NIC is the guest's configuration of one network card.
+type NIC struct {
+	Name          string
+	DHCP4, DHCP6  bool
+	Static        []netip.Prefix
+	Routes        []Route
+	Nameservers   []string
+	SearchDomains []string
+	MTU           int64
+	Optional      bool // the node can be ready with no address here
+}
+
+// HasAddressSource reports whether anything will give the card an address.
+func (n NIC) HasAddressSource() bool { return n.DHCP4 || n.DHCP6 || len(n.Static) > 0 }
+
+func (n NIC) expects(f family) bool {
+	return f == ipv4 && n.DHCP4 || f == ipv6 && n.DHCP6 ||
+		slices.ContainsFunc(n.Static, func(p netip.Prefix) bool { return familyOf(p.Addr()) == f })
+}
+
+func (n NIC) isStatic(addr netip.Addr) bool {
+	return slices.ContainsFunc(n.Static, func(p netip.Prefix) bool { return p.Addr() == addr })
+}
+
+func (n NIC) reaches(addr netip.Addr) bool {
+	return slices.ContainsFunc(n.Static, func(p netip.Prefix) bool { return p.Contains(addr) })
+}
+
+type family int
+
+const (
+	ipv4 family = iota
+	ipv6
+)
+
+func familyOf(addr netip.Addr) family {
+	if addr.Is4() {
+		return ipv4
+	}
+	return ipv6
+}
+
+var networkPath = field.NewPath("spec", "network")
+
+// NICs combines a network spec with the leases of each device, by its index.
+func NICs(spec infrav1.NetworkSpec, leases map[int][]Lease) ([]NIC, error) {
+	nics := make([]NIC, len(spec.Devices))
+	var defaults defaultRoutes
+	for i, device := range spec.Devices {
+		path := networkPath.Child("devices").Index(i)
+		nic, err := newNIC(path, device, leases[i])
+		if err != nil {
+			return nil, err
+		}
+		if nic.Name == "" {
+			nic.Name = fmt.Sprintf("eth%d", i)
+		}
+		if slices.ContainsFunc(nics[:i], func(other NIC) bool { return other.Name == nic.Name }) {
+			return nil, field.Duplicate(path.Child("deviceName"), nic.Name)
+		}
+		if err := defaults.add(&nic, path, device, leases[i]); err != nil {
+			return nil, err
+		}
+		nics[i] = nic
+	}
+	return nics, spreadRoutes(nics, spec.Routes)
+}
+
+func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) (NIC, error) {
+	nic := NIC{
+		Name:          strings.TrimSpace(device.DeviceName),
+		DHCP4:         ptr.Deref(device.DHCP4, false),
+		DHCP6:         ptr.Deref(device.DHCP6, false),
+		Nameservers:   trimAll(device.Nameservers),
+		SearchDomains: trimAll(device.SearchDomains),
+		MTU:           ptr.Deref(device.MTU, 0),
+		Optional:      ptr.Deref(device.SkipIPAllocation, false),
+	}
+	for i, text := range device.IPAddrs {
+		address, err := netip.ParsePrefix(strings.TrimSpace(text))
+		if err != nil {
+			return nic, field.Invalid(path.Child("ipAddrs").Index(i), text, err.Error())
+		}
+		nic.Static = append(nic.Static, address)
+	}
+	for _, lease := range leases {
+		if !nic.isStatic(lease.Address.Addr()) {
+			nic.Static = append(nic.Static, lease.Address)
+		}
+	}
+	for i, spec := range device.Routes {
+		route, err := parseRoute(path.Child("routes").Index(i), spec)
+		if err != nil {
+			return nic, err
+		}
+		nic.addRoute(route)
+	}
+	return nic, nil
+}
+
+func trimAll(texts []string) (trimmed []string) {
+	for _, text := range texts {
+		trimmed = append(trimmed, strings.TrimSpace(text))
+	}
+	return trimmed
+}

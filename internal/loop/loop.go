@@ -1,0 +1,168 @@
+// Package loop is the part of a reconcile that every controller shares:
+// fetch, pause, finalizer, one write of each kind, conditions, Events and requeues.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+const (
+	passTimeout = 2 * time.Minute
+	// conflictDelay lets the cache catch up with the write that beat ours.
+	conflictDelay = 50 * time.Millisecond
+)
+
+// Object is a kind with conditions.
+type Object interface {
+	client.Object
+	conditions.Setter
+}
+
+// Loop is a reconcile.Reconciler for one kind.
+type Loop[T Object] struct {
+	Client client.Client
+	// Live reads past the cache.
+	Live     client.Reader
+	Recorder events.EventRecorder
+	// WatchFilter, if set, is the watch-filter label that an object must have.
+	WatchFilter string
+
+	New       func() T
+	Finalizer string
+	// Condition takes each pass's outcome, with OKReason for success and FailReason for a plain error.
+	// Ready, unless it is that condition, takes the status and the message.
+	Condition, OKReason, FailReason string
+
+	// Sync and Delete return nil when they are done, an *outcome.Outcome, or a plain error.
+	Sync, Delete func(*Pass[T]) error
+
+	// ClusterName says whose pause applies. It defaults to the cluster-name label.
+	ClusterName func(T) string
+	// Ignore, if set, picks the objects that are someone else's.
+	Ignore func(T) bool
+	// Provisioned, if set, picks the objects that a plain error makes Unknown instead of False:
+	// our trouble is no evidence against a running machine.
+	Provisioned func(T) bool
+	// Forget, if set, is called for an object that is gone or no longer ours.
+	Forget func(context.Context, client.ObjectKey) error
+
+	histories Memory[history]
+}
+
+// Reconcile runs one pass.
+func (l *Loop[T]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	pass, err := l.begin(ctx, request.NamespacedName)
+	if apierrors.IsNotFound(err) || err == nil && l.leftAlone(pass.Object) {
+		return reconcile.Result{}, l.forget(ctx, request.NamespacedName)
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if pass.Cluster, err = l.cluster(ctx, pass.Object); err != nil {
+		return reconcile.Result{}, err
+	}
+	result, err := l.run(pass)
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: conflictDelay}, nil
+	}
+	return result, client.IgnoreNotFound(err)
+}
+
+// begin fetches the object: from the cache, unless that is behind our own last write.
+func (l *Loop[T]) begin(ctx context.Context, key client.ObjectKey) (*Pass[T], error) {
+	object, past := l.New(), l.histories.Of(key)
+	if err := l.Client.Get(ctx, key, object); err != nil {
+		return nil, err
+	}
+	if past.isAheadOf(object) {
+		object = l.New()
+		if err := l.Live.Get(ctx, key, object); err != nil {
+			return nil, err
+		}
+	}
+	if past.uid != object.GetUID() && past.uid != "" {
+		// It was deleted and made again between two passes.
+		if err := l.forget(ctx, key); err != nil {
+			return nil, err
+		}
+		past = l.histories.Of(key)
+	}
+	past.uid = object.GetUID()
+	return &Pass[T]{Context: ctx, Object: object, client: l.Client, stored: clone(object), history: past}, nil
+}
+
+// leftAlone includes an object that clusterctl move is deleting here, and whose VM lives on.
+func (l *Loop[T]) leftAlone(object T) bool {
+	_, moving := object.GetAnnotations()[clusterctlv1.DeleteForMoveAnnotation]
+	return moving ||
+		l.WatchFilter != "" && object.GetLabels()[clusterv1.WatchLabel] != l.WatchFilter ||
+		l.Ignore != nil && l.Ignore(object) ||
+		isDeleting(object) && !controllerutil.ContainsFinalizer(object, l.Finalizer)
+}
+
+func (l *Loop[T]) forget(ctx context.Context, key client.ObjectKey) error {
+	l.histories.Drop(key)
+	if l.Forget == nil {
+		return nil
+	}
+	return l.Forget(ctx, key)
+}
+
+// cluster returns nil if there is none. A Cluster that the cache has not seen yet may be paused, so a miss is checked.
+func (l *Loop[T]) cluster(ctx context.Context, object T) (*clusterv1.Cluster, error) {
+	name := object.GetLabels()[clusterv1.ClusterNameLabel]
+	if l.ClusterName != nil {
+		name = cmp.Or(l.ClusterName(object), name)
+	}
+	if name == "" {
+		return nil, nil
+	}
+	cluster := &clusterv1.Cluster{}
+	if err := Get(ctx, l.Client, l.Live, client.ObjectKey{Namespace: object.GetNamespace(), Name: name}, cluster); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return cluster, nil
+}
+
+// Get reads from the cache, and asks the API server before it reports that an object does not exist.
+func Get(ctx context.Context, cached, live client.Reader, key client.ObjectKey, object client.Object) error {
+	if err := cached.Get(ctx, key, object); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return live.Get(ctx, key, object)
+}
+
+func (l *Loop[T]) run(pass *Pass[T]) (reconcile.Result, error) {
+	if pass.notePause() {
+		return reconcile.Result{}, pass.saveStatus()
+	}
+	if isDeleting(pass.Object) {
+		err := l.Delete(pass)
+		if err != nil {
+			return l.conclude(pass, err)
+		}
+		controllerutil.RemoveFinalizer(pass.Object, l.Finalizer)
+		return reconcile.Result{}, pass.Save()
+	}
+	if controllerutil.AddFinalizer(pass.Object, l.Finalizer) {
+		if err := pass.Save(); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	return l.conclude(pass, l.Sync(pass))
+}
+
+func isDeleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }

@@ -1,0 +1,140 @@
+package loop
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+)
+
+// maxEventNote is the API server's limit.
+const maxEventNote = 1024
+
+var retryBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.25, Steps: math.MaxInt, Cap: 2 * time.Minute}
+
+// history is what a Loop remembers of an object between passes.
+type history struct {
+	uid     types.UID
+	written string // the resourceVersion of our last write
+
+	// backoff outlasts waits, or a task that fails each time would be retried at full speed.
+	backoff     wait.Backoff
+	generation  int64
+	lastFailure string
+
+	graceReason string
+	graceSince  time.Time
+}
+
+func (h *history) isAheadOf(object client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(h.written, object.GetResourceVersion())
+	return err == nil && order > 0
+}
+
+// graceLeft returns how much longer an outcome goes unreported.
+func (h *history) graceLeft(o *outcome.Outcome) time.Duration {
+	if o == nil || o.Grace == 0 {
+		h.graceReason = ""
+		return 0
+	}
+	if h.graceReason != o.Reason {
+		h.graceReason, h.graceSince = o.Reason, time.Now()
+	}
+	return o.Grace - time.Since(h.graceSince)
+}
+
+// conclude turns a pass's outcome into writes, an Event and the time of the next pass.
+func (l *Loop[T]) conclude(pass *Pass[T], err error) (reconcile.Result, error) {
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{}, err
+	}
+	o := l.classify(pass.Object, err)
+	if err := pass.Save(); err != nil {
+		// Otherwise a refused write would show only in the log.
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			pass.Object = clone(pass.stored)
+			return l.report(pass, l.classify(pass.Object, err))
+		}
+		return reconcile.Result{}, err
+	}
+	if left := pass.history.graceLeft(o); left > 0 {
+		return reconcile.Result{RequeueAfter: left}, nil
+	}
+	return l.report(pass, o)
+}
+
+func (l *Loop[T]) classify(object T, err error) *outcome.Outcome {
+	o := outcome.Of(err, l.FailReason)
+	if _, deliberate := errors.AsType[*outcome.Outcome](err); o == nil || deliberate {
+		return o
+	}
+	if isDeleting(object) {
+		o.Reason = clusterv1.DeletingReason
+	} else if l.Provisioned != nil && l.Provisioned(object) {
+		o.Status = metav1.ConditionUnknown
+	}
+	return o
+}
+
+func (l *Loop[T]) report(pass *Pass[T], o *outcome.Outcome) (reconcile.Result, error) {
+	if l.Condition != "" {
+		outcome.Set(pass.Object, l.Condition, l.OKReason, o)
+	}
+	if l.Condition != clusterv1.ReadyCondition {
+		outcome.Set(pass.Object, clusterv1.ReadyCondition, clusterv1.ReadyReason, summary(o))
+	}
+	if err := pass.saveStatus(); err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: l.nextPass(pass, o)}, nil
+}
+
+func summary(o *outcome.Outcome) *outcome.Outcome {
+	if o == nil {
+		return nil
+	}
+	reason := clusterv1.NotReadyReason
+	if o.Status == metav1.ConditionUnknown {
+		reason = clusterv1.ReadyUnknownReason
+	}
+	return &outcome.Outcome{Reason: reason, Status: o.Status, Message: o.Message}
+}
+
+func (l *Loop[T]) nextPass(pass *Pass[T], o *outcome.Outcome) time.Duration {
+	h := pass.history
+	if o == nil || h.generation != pass.Object.GetGeneration() {
+		h.backoff, h.generation, h.lastFailure = retryBackoff, pass.Object.GetGeneration(), ""
+	}
+	if o == nil {
+		return 0
+	}
+	if !o.Failed {
+		return o.After
+	}
+	if o.Message != h.lastFailure {
+		h.lastFailure = o.Message
+		ctrl.LoggerFrom(pass).Error(o, "Reconcile failed", "reason", o.Reason)
+		Warn(l.Recorder, pass.Object, o.Reason, o.Message)
+	}
+	return cmp.Or(o.After, h.backoff.Step())
+}
+
+// Warn raises a warning Event.
+func Warn(recorder events.EventRecorder, object runtime.Object, reason, message string) {
+	recorder.Eventf(object, nil, corev1.EventTypeWarning, reason, "Reconcile", "%s", outcome.Shorten(message, maxEventNote))
+}

@@ -1,0 +1,99 @@
+package vsphere
+
+import (
+	"context"
+
+	"github.com/vmware/govmomi/vim25"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// watchWaitSeconds is the longest that vCenter holds a wait. The next one also keeps the session alive.
+const watchWaitSeconds = 30
+
+// viewID names one of the collector's two ListViews.
+type viewID int
+
+const (
+	// stateView has every VM and task that is followed.
+	stateView viewID = iota
+	// networkView has VMs only while their addresses are wanted, because pods churn guest.net.
+	networkView
+	viewCount
+)
+
+var viewProperties = [viewCount][]types.PropertySpec{
+	stateView:   {{Type: typeVM, PathSet: vmProperties}, {Type: typeTask, PathSet: taskProperties}},
+	networkView: {{Type: typeVM, PathSet: []string{propGuestNet}}},
+}
+
+// collector is the watcher's side in vCenter: a private PropertyCollector with one filter for each view.
+type collector struct {
+	vim     *vim25.Client
+	ref     moRef
+	views   []moRef
+	filters map[moRef]viewID
+	version string
+}
+
+func (c *collector) create(ctx context.Context) error {
+	created, err := methods.CreatePropertyCollector(ctx, c.vim, &types.CreatePropertyCollector{This: c.vim.ServiceContent.PropertyCollector})
+	if err != nil {
+		return err
+	}
+	c.ref, c.filters = created.Returnval, map[moRef]viewID{}
+	for id := range viewCount {
+		view, err := methods.CreateListView(ctx, c.vim, &types.CreateListView{This: *c.vim.ServiceContent.ViewManager})
+		if err != nil {
+			return err
+		}
+		c.views = append(c.views, view.Returnval)
+		filter, err := methods.CreateFilter(ctx, c.vim, &types.CreateFilter{This: c.ref, Spec: types.PropertyFilterSpec{
+			ObjectSet: through(view.Returnval, "view"), PropSet: viewProperties[id], ReportMissingObjectsInResults: new(true),
+		}})
+		if err != nil {
+			return err
+		}
+		c.filters[filter.Returnval] = id
+	}
+	return nil
+}
+
+// destroy frees what create made. Whatever it misses ends with the session.
+func (c *collector) destroy(ctx context.Context) {
+	if c.filters == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	defer cancel()
+	if _, err := methods.DestroyPropertyCollector(ctx, c.vim, &types.DestroyPropertyCollector{This: c.ref}); err != nil {
+		return
+	}
+	for _, view := range c.views {
+		_, _ = methods.DestroyView(ctx, c.vim, &types.DestroyView{This: view})
+	}
+}
+
+// wait returns the next changes, or none if the wait ran out.
+func (c *collector) wait(ctx context.Context) (types.UpdateSet, error) {
+	res, err := methods.WaitForUpdatesEx(ctx, c.vim, &types.WaitForUpdatesEx{
+		This: c.ref, Version: c.version, Options: &types.WaitOptions{MaxWaitSeconds: new(int32(watchWaitSeconds))},
+	})
+	if err != nil || res.Returnval == nil {
+		return types.UpdateSet{}, err
+	}
+	c.version = res.Returnval.Version
+	return *res.Returnval, nil
+}
+
+// edit changes a view's members, and returns the objects that vCenter could not add.
+func (c *collector) edit(ctx context.Context, id viewID, add, remove []moRef) ([]moRef, error) {
+	if len(add)+len(remove) == 0 {
+		return nil, nil
+	}
+	res, err := methods.ModifyListView(ctx, c.vim, &types.ModifyListView{This: c.views[id], Add: add, Remove: remove})
+	if err != nil {
+		return nil, err
+	}
+	return res.Returnval, nil
+}

@@ -1,0 +1,189 @@
+package vsphere
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/types"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+)
+
+// Identity says which VM belongs to an object. A name never does. With neither UUID, no clone was ever started.
+type Identity struct {
+	InstanceUUID string
+	BIOSUUID     string
+	// LikelyInstanceUUID tells the original from its copies while only the BIOS UUID is certain.
+	LikelyInstanceUUID string
+	// LastRef is where the VM was last seen. It saves a search, and is checked like any other find.
+	LastRef string
+	// Template and Folder are the managed object IDs that the clone used. If they were not recorded, Spec's names stand in.
+	Template, Folder string
+	Spec             infrav1.VirtualMachineCloneSpec
+}
+
+// Blank reports whether there can be no VM.
+func (id Identity) Blank() bool { return id.InstanceUUID == "" && id.BIOSUUID == "" }
+
+func (id Identity) matches(vm *VM) bool {
+	return !id.Blank() &&
+		(id.InstanceUUID == "" || strings.EqualFold(id.InstanceUUID, vm.InstanceUUID)) &&
+		(id.BIOSUUID == "" || strings.EqualFold(id.BIOSUUID, vm.BIOSUUID))
+}
+
+func (id Identity) lastRef() (ref moRef) {
+	if id.Blank() || !ref.FromString(id.LastRef) || ref.Type != typeVM {
+		return moRef{}
+	}
+	return ref
+}
+
+// awaitEarlierClones returns a clone task that may be ours, while there is one. A VM that is
+// still being created has no UUID to be found by, so a search proves nothing until then.
+func (t *Tracker) awaitEarlierClones(ctx context.Context, c *connection, id Identity) (*Task, error) {
+	if t.noStrayClone || id.Blank() || id.BIOSUUID != "" {
+		return nil, nil
+	}
+	if t.earlierClones == nil {
+		var err error
+		if t.earlierClones, err = c.runningClones(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	t.earlierClones = slices.DeleteFunc(t.earlierClones, func(ref moRef) bool {
+		info, known := t.session.watcher.task(ref)
+		return known == lost || ended(info.state)
+	})
+	if len(t.earlierClones) > 0 {
+		return &Task{Operation: Clone, ID: t.earlierClones[0].Value, Action: "letting the template's running clones end, since one may be this VM's"}, nil
+	}
+	t.noStrayClone, t.earlierClones = true, nil
+	return nil, nil
+}
+
+func (c *connection) runningClones(ctx context.Context, id Identity) (running []moRef, _ error) {
+	template, err := c.templateOf(ctx, id)
+	if err != nil {
+		return nil, ignoreNameError(err)
+	}
+	tasks, err := c.retrieve(ctx, through(template, "recentTask"), types.PropertySpec{Type: typeTask, PathSet: []string{propTaskState, "info.descriptionId"}})
+	if err != nil && !isNotFound(err) {
+		return nil, c.failed("listing the tasks of template "+template.Value, err)
+	}
+	for _, task := range tasks {
+		isClone := strings.HasPrefix(get[string](task.PropSet, "info.descriptionId"), "VirtualMachine.clone")
+		if isClone && !ended(get[types.TaskInfoState](task.PropSet, propTaskState)) {
+			running = append(running, task.Obj)
+		}
+	}
+	return running, nil
+}
+
+func (c *connection) templateOf(ctx context.Context, id Identity) (moRef, error) {
+	if id.Template != "" {
+		return moRef{Type: typeVM, Value: id.Template}, nil
+	}
+	dc, err := c.datacenter(ctx, id.Spec.Datacenter)
+	if err != nil {
+		return moRef{}, err
+	}
+	found, err := c.findTemplate(ctx, dc, id.Spec.Template)
+	return found.ref, err
+}
+
+// ignoreNameError is for a clone that was never recorded: with a name that does not resolve, none can have started.
+func ignoreNameError(err error) error {
+	if isNameError(err) {
+		return nil
+	}
+	return err
+}
+
+// locate searches for the VM. It returns nil only on proof that there is none, and ErrPending on finding it.
+func (t *Tracker) locate(ctx context.Context, c *connection, id Identity) error {
+	if id.Blank() {
+		return nil
+	}
+	vms, err := c.search(ctx, id)
+	if err != nil {
+		return err
+	}
+	if len(vms) > 0 {
+		if t.ref, err = id.choose(vms); err != nil {
+			return err
+		}
+		return ErrPending
+	}
+	if t.succeeded == Destroy {
+		return nil
+	}
+	return c.checkFolderVisible(ctx, id)
+}
+
+// search goes by the instance UUID where it can, since replicas and restored copies share the BIOS UUID.
+func (c *connection) search(ctx context.Context, id Identity) (vms []*VM, _ error) {
+	uuid := strings.ToLower(cmp.Or(id.InstanceUUID, id.BIOSUUID))
+	res, err := methods.FindAllByUuid(ctx, c.vim, &types.FindAllByUuid{
+		This: *c.vim.ServiceContent.SearchIndex, Uuid: uuid, VmSearch: true, InstanceUuid: new(id.InstanceUUID != ""),
+	})
+	if err != nil {
+		return nil, c.failed("looking for the VM with UUID "+uuid, err)
+	}
+	for _, ref := range res.Returnval {
+		vm, _, err := c.readVM(ctx, ref)
+		if err == nil {
+			vms = append(vms, vm)
+		} else if !isNotFound(err) {
+			return nil, err
+		}
+	}
+	return vms, nil
+}
+
+// choose returns the one VM among a search's results that is certainly ours.
+func (id Identity) choose(vms []*VM) (moRef, error) {
+	ours := filter(vms, id.matches)
+	// A BIOS UUID alone is doubtful if several VMs have it, or the only one is not the VM that was last seen.
+	if last := id.lastRef(); id.InstanceUUID == "" && (len(ours) > 1 || last != moRef{}) {
+		ours = filter(ours, func(vm *VM) bool { return vm.ref == last || strings.EqualFold(vm.InstanceUUID, id.LikelyInstanceUUID) })
+	}
+	if len(ours) == 1 {
+		return ours[0].ref, nil
+	}
+	found := make([]string, len(vms))
+	for i, vm := range vms {
+		found[i] = fmt.Sprintf("%s (BIOS UUID %s, instance UUID %s)", vm.ref.Value, vm.BIOSUUID, vm.InstanceUUID)
+	}
+	slices.Sort(found)
+	return moRef{}, fmt.Errorf("cannot tell the machine's own VM from a copy, so none is touched: found %s", strings.Join(found, ", "))
+}
+
+// checkFolderVisible fails if the account could have missed the VM for lack of permission.
+// vCenter answers NoPermission for a folder that it hides, and ManagedObjectNotFound for one that is gone.
+func (c *connection) checkFolderVisible(ctx context.Context, id Identity) error {
+	const action = "no VM was found, but that proves nothing while its folder cannot be seen"
+	folder, err := c.folderOf(ctx, id)
+	if err == nil {
+		_, err = c.read(ctx, folder, "childType")
+	}
+	if isNotFound(err) || isNameError(err) && id.BIOSUUID == "" {
+		return nil
+	}
+	return c.failed(action, err)
+}
+
+func (c *connection) folderOf(ctx context.Context, id Identity) (moRef, error) {
+	if id.Folder != "" {
+		return moRef{Type: typeFolder, Value: id.Folder}, nil
+	}
+	dc, err := c.datacenter(ctx, id.Spec.Datacenter)
+	if err != nil {
+		return moRef{}, c.doubtInventory(err)
+	}
+	folder, err := dc.folder(id.Spec.Folder)
+	return folder.ref, c.doubtInventory(err)
+}

@@ -1,0 +1,107 @@
+package vsphere
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// maxCandidates is the most paths that an error lists.
+const maxCandidates = 10
+
+// unescape undoes vCenter's escaping of names, which covers these three characters and no others.
+var unescape = strings.NewReplacer("%2f", "/", "%2F", "/", "%5c", `\`, "%5C", `\`, "%25", "%").Replace
+
+// entity is an object of the inventory.
+type entity struct {
+	ref  moRef
+	path string // from the root, with each name escaped as vCenter gives it
+}
+
+// nameError is a field whose value matches no object, or several.
+type nameError struct {
+	field, name string
+	matches     []entity
+	candidates  []entity
+}
+
+func (e *nameError) Error() string {
+	switch {
+	case len(e.matches) > 0 && e.name == "":
+		return fmt.Sprintf("%s must be set, since there are %d: %s", e.field, len(e.matches), listPaths(e.matches))
+	case len(e.matches) > 0:
+		return fmt.Sprintf("%s %q matches %d objects, so give one's path or ID: %s", e.field, e.name, len(e.matches), listPaths(e.matches))
+	case len(e.candidates) == 0:
+		return fmt.Sprintf("%s %q was not found, and this account sees nothing of that kind", e.field, e.name)
+	default:
+		return fmt.Sprintf("%s %q was not found; this account sees %s", e.field, e.name, listPaths(e.candidates))
+	}
+}
+
+func listPaths(entities []entity) string {
+	paths := make([]string, len(entities))
+	for i, e := range entities {
+		paths[i] = fmt.Sprintf("%s (%s)", e.path, e.ref.Value)
+	}
+	slices.Sort(paths)
+	if len(paths) > maxCandidates {
+		paths = append(paths[:maxCandidates], fmt.Sprintf("and %d more", len(entities)-maxCandidates))
+	}
+	return strings.Join(paths, ", ")
+}
+
+// pick returns the one candidate that a field's value means.
+func pick(field, name, base string, candidates []entity) (entity, error) {
+	matches := match(name, base, candidates)
+	if len(matches) != 1 {
+		return entity{}, &nameError{field: field, name: name, matches: matches, candidates: candidates}
+	}
+	return matches[0], nil
+}
+
+// match returns the candidates that the strictest reading of name finds: literal, then with the case
+// and surrounding spaces ignored, then as an ID, then as a pattern. An empty name matches them all.
+// A path of several elements is tried below base first, and then at any depth.
+func match(name, base string, candidates []entity) []entity {
+	tidy := strings.TrimSuffix(strings.TrimSpace(name), "/")
+	if tidy == "" {
+		return candidates
+	}
+	for _, matches := range []func(entity) bool{
+		func(e entity) bool { return strings.Contains(name, "/") && e.path == path.Join(base, name) },
+		func(e entity) bool { return endsIn(e.path, name) },
+		func(e entity) bool { return endsIn(unescape(e.path), name) },
+		func(e entity) bool { return endsIn(strings.ToLower(unescape(e.path)), strings.ToLower(unescape(tidy))) },
+		func(e entity) bool { return tidy == e.ref.Value || tidy == e.ref.String() },
+		func(e entity) bool { return fitsPattern(e.path, tidy) },
+	} {
+		if found := filter(candidates, matches); len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
+
+func endsIn(fullPath, name string) bool {
+	return fullPath == name || !path.IsAbs(name) && strings.HasSuffix(fullPath, "/"+name)
+}
+
+func fitsPattern(fullPath, pattern string) bool {
+	if !path.IsAbs(pattern) {
+		pattern = strings.TrimPrefix(pattern, "./")
+		elements := strings.Split(fullPath, "/")[1:]
+		fullPath = strings.Join(elements[max(0, len(elements)-strings.Count(pattern, "/")-1):], "/")
+	}
+	fits, _ := path.Match(pattern, fullPath) // A malformed pattern is a literal name that was not found.
+	return fits
+}
+
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,133 @@
+package vsphere
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+)
+
+// linger is how long a session outlives its last lease.
+const linger = 5 * time.Second
+
+// Pool keeps one session for each Target that is in use.
+type Pool struct {
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	closed   bool
+	sessions map[Target]*session
+	gates    map[account]*loginGate
+}
+
+type account struct{ server, username string }
+
+// NewPool returns an empty pool.
+func NewPool() *Pool {
+	return &Pool{sessions: map[Target]*session{}, gates: map[account]*loginGate{}}
+}
+
+// Start waits for ctx to end, and then logs every session out.
+func (p *Pool) Start(ctx context.Context) error {
+	<-ctx.Done()
+	p.mu.Lock()
+	p.closed = true
+	for _, s := range p.sessions {
+		s.stop()
+	}
+	p.mu.Unlock()
+	p.running.Wait()
+	return nil
+}
+
+func (p *Pool) acquire(target Target, lease *Lease) (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, ErrPending
+	}
+	s := p.sessions[target]
+	if s == nil {
+		client, err := target.newClient()
+		if err != nil {
+			return nil, &UnavailableError{Server: target.Server, Err: err}
+		}
+		ctx, stop := context.WithCancel(context.Background())
+		s = newSession(target, client, p.gate(target), stop)
+		p.sessions[target] = s
+		p.running.Go(func() { s.run(ctx) })
+	}
+	s.watcher.follow(lease, nil)
+	return s, nil
+}
+
+func (p *Pool) gate(target Target) *loginGate {
+	key := account{target.Server, strings.ToLower(target.Username)}
+	if p.gates[key] == nil {
+		p.gates[key] = newLoginGate()
+	}
+	return p.gates[key]
+}
+
+func (p *Pool) release(s *session, lease *Lease) {
+	if s.watcher.forget(lease); !s.watcher.idle() {
+		return
+	}
+	time.AfterFunc(linger, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if s.watcher.idle() && p.sessions[s.target] == s {
+			delete(p.sessions, s.target)
+			s.stop()
+		}
+	})
+}
+
+// Lease is one object's hold on a session. It is for one goroutine at a time.
+type Lease struct {
+	pool    *Pool
+	wake    func()
+	session *session
+}
+
+// NewLease returns a lease on no session yet. wake, which must not block, is called
+// when the session comes or goes, and when something that the lease follows changes.
+func (p *Pool) NewLease(wake func()) *Lease { return &Lease{pool: p, wake: wake} }
+
+// Connect moves the lease to the target's session, without waiting for it.
+// Until that session is up, the error is ErrPending or an *UnavailableError.
+func (l *Lease) Connect(target Target) error {
+	if target = target.canonical(); l.session == nil || l.session.target != target {
+		l.Release()
+		var err error
+		if l.session, err = l.pool.acquire(target, l); err != nil {
+			return err
+		}
+	}
+	_, err := l.connection()
+	return err
+}
+
+// Release lets go of the session.
+func (l *Lease) Release() {
+	if l.session != nil {
+		l.pool.release(l.session, l)
+		l.session = nil
+	}
+}
+
+// Version returns the vCenter's product version, such as 8.0.3.
+func (l *Lease) Version() (string, error) {
+	c, err := l.connection()
+	if err != nil {
+		return "", err
+	}
+	return c.vim.ServiceContent.About.Version, nil
+}
+
+func (l *Lease) connection() (*connection, error) {
+	if l.session == nil {
+		return nil, ErrPending
+	}
+	return l.session.connection()
+}

@@ -1,0 +1,218 @@
+package vsphere
+
+import (
+	"context"
+	"slices"
+
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// Operation is a kind of task that a Tracker starts.
+type Operation string
+
+// The operations of a VM's life.
+const (
+	Clone     Operation = "clone"
+	Configure Operation = "configure"
+	PowerOn   Operation = "power on"
+	PowerOff  Operation = "power off"
+	Detach    Operation = "detach"
+	Destroy   Operation = "destroy"
+)
+
+// Task is a task that has not ended.
+type Task struct {
+	Operation Operation
+	ID        string
+	// Action says what it does, such as "cloning /dc/vm/ubuntu into /dc/vm".
+	Action string
+	// LastFailure is why the attempt before this one failed, or "" for a first attempt.
+	LastFailure string
+}
+
+func (t *Task) ref() moRef { return moRef{Type: typeTask, Value: t.ID} }
+
+// Observation is the state of one VM. With neither a VM nor a Task, the VM is proven absent.
+type Observation struct {
+	VM   *VM
+	Task *Task
+	// Succeeded is the last operation that this process saw through.
+	Succeeded Operation
+}
+
+// Tracker follows one VM through the watcher, and runs one task on it at a time.
+// All that it remembers can be found again, at the price of a few requests.
+type Tracker struct {
+	*Lease
+
+	ref       moRef // zero while the VM has not been found
+	hintTried bool
+	task      *Task
+	succeeded Operation
+	failed    Task // the last task, if it failed
+	// expected is the power state that our last task led to, until the watcher has caught up.
+	expected Power
+	// noStrayClone is true once no clone of ours can be running unobserved.
+	noStrayClone bool
+	// earlierClones may include such a clone. It is nil until they have been listed.
+	earlierClones []moRef
+}
+
+// NewTracker returns a tracker that knows nothing yet. wake is as for NewLease.
+func (p *Pool) NewTracker(wake func()) *Tracker { return &Tracker{Lease: p.NewLease(wake)} }
+
+// Observe returns the state of the VM that id describes, which for a settled VM takes no request.
+// It returns a *TaskError once, when a task has failed.
+func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error) {
+	c, err := t.connection()
+	if err != nil {
+		return Observation{}, err
+	}
+	defer t.follow()
+	if err := t.concludeTask(c); err != nil {
+		return Observation{}, err
+	}
+	seen := Observation{Task: t.task, Succeeded: t.succeeded}
+	if t.task != nil {
+		if vm, known := t.session.watcher.vm(t.ref); known == current {
+			seen.VM = &vm
+		}
+		return seen, nil
+	}
+	if seen.VM, err = t.followedVM(ctx, c, id); seen.VM != nil || err != nil {
+		return seen, err
+	}
+	if seen.Task, err = t.awaitEarlierClones(ctx, c, id); seen.Task != nil || err != nil {
+		return seen, err
+	}
+	return seen, t.locate(ctx, c, id)
+}
+
+func (t *Tracker) follow() {
+	refs := slices.Clone(t.earlierClones)
+	if t.ref != (moRef{}) {
+		refs = append(refs, t.ref)
+	}
+	if t.task != nil {
+		refs = append(refs, t.task.ref())
+	}
+	t.session.watcher.follow(t.Lease, refs)
+}
+
+// concludeTask clears a task that has ended or vanished. After one that vanished, only the VM can tell what happened.
+func (t *Tracker) concludeTask(c *connection) error {
+	if t.task == nil {
+		return nil
+	}
+	info, known := t.session.watcher.task(t.task.ref())
+	if known != lost && !ended(info.state) {
+		return nil
+	}
+	task := *t.task
+	t.task, t.failed = nil, Task{}
+	if !ended(info.state) {
+		return nil
+	}
+	_, wrongPower := info.fault.Fault.(*types.InvalidPowerState)
+	if info.state == types.TaskInfoStateSuccess || wrongPower && (task.Operation == PowerOn || task.Operation == PowerOff) {
+		t.recordSuccess(task.Operation, info.result)
+		return nil
+	}
+	if task.Operation == Clone {
+		// The name may be taken by a clone of ours whose answer was lost.
+		_, nameTaken := info.fault.Fault.(*types.DuplicateName)
+		t.noStrayClone = !nameTaken
+		c.forgetInventory()
+	}
+	task.LastFailure = describe(info.fault.Fault, info.fault.LocalizedMessage)
+	t.failed = task
+	return &TaskError{task}
+}
+
+func (t *Tracker) recordSuccess(operation Operation, result moRef) {
+	t.succeeded = operation
+	switch operation {
+	case Clone:
+		t.ref, t.noStrayClone = result, true
+	case PowerOn:
+		t.expected = PoweredOn
+	case PowerOff:
+		t.expected = PoweredOff
+	case Destroy:
+		t.ref, t.noStrayClone = moRef{}, true
+	case Configure, Detach:
+	}
+}
+
+// followedVM returns the VM that is already known by reference, or nil if there is none or it is not ours.
+func (t *Tracker) followedVM(ctx context.Context, c *connection, id Identity) (*VM, error) {
+	if !t.hintTried && t.ref == (moRef{}) {
+		t.ref = id.lastRef()
+	}
+	t.hintTried = true
+	if t.ref == (moRef{}) {
+		return nil, nil
+	}
+	vm, err := t.currentVM(ctx, c)
+	if err != nil && !isNotFound(err) {
+		return nil, err
+	}
+	// A clone's result is ours even if vCenter replaced its instance UUID, and a broken VM has no UUIDs to check.
+	if vm != nil && (id.matches(vm) || t.succeeded == Clone || vm.Reach != Connected && vm.InstanceUUID == "") {
+		return vm, nil
+	}
+	t.ref = moRef{}
+	return nil, nil
+}
+
+// currentVM takes the watcher's word, unless it has lost the VM or lags behind our own task.
+func (t *Tracker) currentVM(ctx context.Context, c *connection) (*VM, error) {
+	watched, known := t.session.watcher.vm(t.ref)
+	switch {
+	case known == pending:
+		return nil, ErrPending
+	case known == current && (t.expected == "" || t.expected == watched.Power):
+		t.expected = ""
+		return &watched, nil
+	}
+	vm, _, err := c.readVM(ctx, t.ref, propGuestNet)
+	if err != nil {
+		return nil, err
+	}
+	if vm.Power == watched.Power {
+		t.expected = ""
+	}
+	if known == lost {
+		t.session.watcher.regain(t.ref)
+	}
+	return vm, nil
+}
+
+// readVM reads a VM straight from vCenter, and any further properties with it.
+func (c *connection) readVM(ctx context.Context, ref moRef, more ...string) (*VM, properties, error) {
+	props, err := c.read(ctx, ref, slices.Concat(vmProperties, more)...)
+	if err != nil {
+		return nil, nil, c.failed("reading VM "+ref.Value, err)
+	}
+	vm := &VM{ref: ref}
+	for _, p := range props {
+		vm.set(p.Name, p.Val)
+	}
+	return vm, props, nil
+}
+
+// AwaitAddresses starts or ends the close watch on what the guest reports. It is on for a VM that was just found.
+func (t *Tracker) AwaitAddresses(await bool) { t.session.watcher.setAddressesSet(t.ref, !await) }
+
+// HostName returns the name of the host that has vm, or "" if the account cannot see it.
+func (t *Tracker) HostName(ctx context.Context, vm *VM) (string, error) {
+	c, err := t.connection()
+	if err != nil {
+		return "", err
+	}
+	inv, err := c.inventoryWith(ctx, vm.host)
+	if err != nil {
+		return "", err
+	}
+	return unescape(inv.node(vm.host).name), nil
+}

@@ -1,0 +1,103 @@
+// Package context holds what a controller works with. Each context embeds
+// the one above it, and is a context.Context with that reconcile's deadline and logger.
+package context
+
+import (
+	"context"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/tools/events"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// ControllerManagerContext is what all of a manager's controllers share.
+type ControllerManagerContext struct {
+	context.Context //nolint:containedctx // These types are contexts.
+
+	// Client reads from Cache.
+	Client client.Client
+	// APIReader reads from the API server.
+	APIReader client.Reader
+	Cache     cache.Cache
+	Logger    logr.Logger
+
+	// WatchFilter, if set, is the watch-filter label of the objects to reconcile.
+	WatchFilter string
+	// CredentialsFile holds the account of clusters that have no identityRef.
+	CredentialsFile string
+	// NodeAntiAffinity turns cluster modules on.
+	NodeAntiAffinity bool
+	// Concurrency is the most reconciles at once, by controller.
+	Concurrency Concurrency
+
+	// Sessions holds the vCenter sessions. The manager must run it.
+	Sessions *vsphere.Pool
+}
+
+// Concurrency is the most reconciles that each controller runs at once.
+type Concurrency struct {
+	Cluster, Machine, VM int
+}
+
+// ControllerContext belongs to one controller.
+type ControllerContext struct {
+	*ControllerManagerContext
+
+	Name     string
+	Recorder events.EventRecorder
+}
+
+// WithContext returns a copy with the deadline and logger of one reconcile.
+func (c *ControllerContext) WithContext(ctx context.Context) *ControllerContext {
+	shared := *c.ControllerManagerContext
+	shared.Context, shared.Logger = ctx, ctrl.LoggerFrom(ctx)
+	return &ControllerContext{ControllerManagerContext: &shared, Name: c.Name, Recorder: c.Recorder}
+}
+
+// ClusterContext is one reconcile of a VSphereCluster, whose changes are written when it ends.
+type ClusterContext struct {
+	*ControllerContext
+
+	// Cluster is nil if it is gone.
+	Cluster        *clusterv1.Cluster
+	VSphereCluster *infrav1.VSphereCluster
+	// VCenter is the cluster's hold on its session.
+	VCenter *vsphere.Lease
+}
+
+// MachineContext is one reconcile of a VSphereMachine, whose changes are written when it ends.
+type MachineContext struct {
+	*ControllerContext
+
+	// Cluster, VSphereCluster and Machine are nil if they do not exist.
+	Cluster        *clusterv1.Cluster
+	VSphereCluster *infrav1.VSphereCluster
+	Machine        *clusterv1.Machine
+	VSphereMachine *infrav1.VSphereMachine
+}
+
+// VMContext is one reconcile of a VSphereVM, whose changes are written when it ends.
+type VMContext struct {
+	*ControllerContext
+
+	// Cluster and VSphereCluster are nil if they do not exist.
+	Cluster        *clusterv1.Cluster
+	VSphereCluster *infrav1.VSphereCluster
+	VSphereVM      *infrav1.VSphereVM
+}
+
+// IPAddressContext is one reconcile of a claim on a VSphereIPPool, whose changes are written when it ends.
+type IPAddressContext struct {
+	*ControllerContext
+
+	// Cluster is nil if the claim names none, or that one is gone.
+	Cluster        *clusterv1.Cluster
+	IPAddressClaim *ipamv1.IPAddressClaim
+}

@@ -1,0 +1,100 @@
+// Package manager builds the controller manager that Vesper's controllers are added to.
+package manager
+
+import (
+	stdcontext "context"
+	"errors"
+	"fmt"
+	"os"
+	goruntime "runtime"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	capiflags "sigs.k8s.io/cluster-api/util/flags"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/webhooks"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// The diagnostics endpoint checks its callers with these.
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+
+// New returns a manager with Vesper's webhooks and probes, and the context to add controllers with.
+func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.Manager, *context.ControllerManagerContext, error) {
+	options, err := o.managerOptions()
+	if err != nil {
+		return nil, nil, err
+	}
+	restConfig = rest.CopyConfig(restConfig)
+	restConfig.QPS, restConfig.Burst, restConfig.UserAgent = o.qps, o.burst, "vesper"
+	mgr, err := ctrl.NewManager(restConfig, options)
+	if err != nil {
+		return nil, nil, fmt.Errorf("creating the manager: %w", err)
+	}
+	if o.contentionProfiling {
+		goruntime.SetBlockProfileRate(1)
+	}
+	sessions := vsphere.NewPool()
+	serving := mgr.GetWebhookServer().StartedChecker()
+	if err := errors.Join(
+		mgr.Add(sessions), webhooks.AddToManager(mgr), mgr.AddHealthzCheck("webhook", serving), mgr.AddReadyzCheck("webhook", serving),
+	); err != nil {
+		return nil, nil, err
+	}
+	return mgr, &context.ControllerManagerContext{
+		Context: ctx, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Cache: mgr.GetCache(), Logger: mgr.GetLogger(),
+		WatchFilter: o.watchFilter, CredentialsFile: o.credentialsFile, NodeAntiAffinity: o.gates.Enabled(nodeAntiAffinity),
+		Concurrency: o.concurrency, Sessions: sessions,
+	}, nil
+}
+
+func (o *Options) managerOptions() (ctrl.Options, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return ctrl.Options{}, err
+	}
+	tlsOptions, metrics, err := capiflags.GetManagerOptions(o.serving)
+	if err != nil {
+		return ctrl.Options{}, fmt.Errorf("reading the TLS flags: %w", err)
+	}
+	webhookOptions := o.webhook
+	webhookOptions.TLSOpts = tlsOptions
+	return ctrl.Options{
+		Scheme: scheme, Cache: o.cacheOptions(), Logger: ctrl.Log.WithName(o.podName),
+		Controller: config.Controller{UsePriorityQueue: new(o.gates.Enabled(priorityQueue))},
+
+		LeaderElection: o.leaderElect, LeaderElectionID: o.leaderElectionID, LeaderElectionNamespace: os.Getenv("POD_NAMESPACE"),
+		LeaseDuration: &o.leaseDuration, RenewDeadline: &o.renewDeadline, RetryPeriod: &o.retryPeriod, LeaderElectionReleaseOnCancel: true,
+
+		WebhookServer: webhook.NewServer(webhookOptions), Metrics: *metrics,
+		HealthProbeBindAddress: o.healthAddr, PprofBindAddress: o.profilerAddr,
+	}, nil
+}
+
+func (o *Options) cacheOptions() cache.Options {
+	options := cache.Options{
+		SyncPeriod:       &o.syncPeriod,
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{infrav1.CredentialsLabel: "true"})},
+		},
+	}
+	if o.namespace != "" {
+		options.DefaultNamespaces = map[string]cache.Config{o.namespace: {}}
+	}
+	return options
+}

@@ -1,0 +1,104 @@
+package manager
+
+import (
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/component-base/featuregate"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	capiflags "sigs.k8s.io/cluster-api/util/flags"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// Feature gates.
+const (
+	nodeAntiAffinity       featuregate.Feature = "NodeAntiAffinity"
+	priorityQueue          featuregate.Feature = "PriorityQueue"
+	reconcilerRateLimiting featuregate.Feature = "ReconcilerRateLimiting"
+)
+
+// Options configure a manager. Make them with NewOptions, and set them through AddFlags.
+type Options struct {
+	leaderElect                               bool
+	leaderElectionID                          string
+	leaseDuration, renewDeadline, retryPeriod time.Duration
+
+	namespace, watchFilter string
+	syncPeriod             time.Duration
+	credentialsFile        string
+	podName                string
+	concurrency            context.Concurrency
+	qps                    float32
+	burst                  int
+
+	webhook             webhook.Options
+	healthAddr          string
+	profilerAddr        string
+	contentionProfiling bool
+	serving             capiflags.ManagerOptions
+	gates               featuregate.MutableFeatureGate
+}
+
+// NewOptions returns the defaults.
+func NewOptions() *Options {
+	o := &Options{gates: featuregate.NewFeatureGate()}
+	utilruntime.Must(o.gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
+		nodeAntiAffinity:       {Default: false, PreRelease: featuregate.Alpha},
+		priorityQueue:          {Default: true, PreRelease: featuregate.Beta},
+		reconcilerRateLimiting: {Default: true, PreRelease: featuregate.Beta},
+	}))
+	o.AddFlags(pflag.NewFlagSet("defaults", pflag.PanicOnError))
+	return o
+}
+
+// AddFlags adds the manager's flags, which have CAPV's names and defaults.
+func (o *Options) AddFlags(fs *pflag.FlagSet) {
+	fs.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one manager at a time reconcile.")
+	fs.StringVar(&o.leaderElectionID, "leader-election-id", "capv-controller-manager-runtime", "Name of the leader's Lease.")
+	fs.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long others wait before they take over from a silent leader.")
+	fs.DurationVar(&o.renewDeadline, "leader-elect-renew-deadline", 10*time.Second, "How long the leader tries to renew before it gives up.")
+	fs.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "Time between tries to take or renew the Lease.")
+
+	fs.StringVar(&o.namespace, "namespace", "", "Reconcile only this namespace. Empty means all.")
+	fs.StringVar(&o.watchFilter, "watch-filter", "", "Reconcile only objects whose label "+clusterv1.WatchLabel+" has this value.")
+	fs.DurationVar(&o.syncPeriod, "sync-period", 10*time.Minute, "How often every object is reconciled without a cause.")
+	fs.StringVar(&o.credentialsFile, "credentials-file", "/etc/capv/credentials.yaml", "YAML with the username and password of clusters that have no identityRef.")
+	fs.StringVar(&o.podName, "pod-name", "capv-controller-manager", "The manager's name in its log.")
+	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
+	fs.IntVar(&o.concurrency.Machine, "vspheremachine-concurrency", 100, "VSphereMachines reconciled at once.")
+	fs.IntVar(&o.concurrency.VM, "vspherevm-concurrency", 100, "VSphereVMs reconciled at once.")
+	fs.Float32Var(&o.qps, "kube-api-qps", 100, "Requests per second to the API server, for each kind.")
+	fs.IntVar(&o.burst, "kube-api-burst", 200, "Requests to the API server in one burst, for each kind.")
+
+	fs.StringVar(&o.webhook.Host, "webhook-host", "", "Address that the webhook server listens on. Empty means all.")
+	fs.IntVar(&o.webhook.Port, "webhook-port", 9443, "Port of the webhook server.")
+	fs.StringVar(&o.webhook.CertDir, "webhook-cert-dir", "", "Folder of the webhook's certificate. Empty means k8s-webhook-server/serving-certs in the temporary folder.")
+	fs.StringVar(&o.webhook.CertName, "webhook-cert-name", "tls.crt", "File name of the webhook's certificate.")
+	fs.StringVar(&o.webhook.KeyName, "webhook-key-name", "tls.key", "File name of the webhook's key.")
+	fs.StringVar(&o.healthAddr, "health-addr", ":9440", "Address of /healthz and /readyz.")
+	fs.StringVar(&o.profilerAddr, "profiler-address", os.Getenv("PROFILER_ADDR"), "Address of pprof. Empty turns it off.")
+	fs.BoolVar(&o.contentionProfiling, "contention-profiling", false, "Add the block profile to pprof.")
+	capiflags.AddManagerOptions(fs, &o.serving)
+	o.gates.AddFlag(fs)
+	addIgnoredFlags(fs)
+}
+
+// addIgnoredFlags keeps a Deployment that was written for CAPV starting.
+func addIgnoredFlags(fs *pflag.FlagSet) {
+	const usage = "Accepted for CAPV's sake; it has no effect."
+	for name, value := range map[string]int{
+		"clustercache-concurrency": 100, "clustercache-client-burst": 30,
+		"vsphereclusteridentity-concurrency": 10, "vspheredeploymentzone-concurrency": 10, "vspheremachinetemplate-concurrency": 10,
+		"providerserviceaccount-concurrency": 50, "servicediscovery-concurrency": 50, "virtualmachinegroup-concurrency": 50,
+	} {
+		fs.Int(name, value, usage)
+	}
+	fs.Float32("clustercache-client-qps", 20, usage)
+	fs.StringSlice("skip-crd-migration-phases", nil, usage)
+	fs.String("network-provider", "", usage)
+	fs.String("vm-operator-api-version", "v1alpha5", usage)
+}
