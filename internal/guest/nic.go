@@ -43,6 +43,12 @@ func (n NIC) isStatic(addr netip.Addr) bool {
 	return slices.ContainsFunc(n.Static, func(p netip.Prefix) bool { return p.Addr() == addr })
 }
 
+func (n *NIC) addStatic(address netip.Prefix) {
+	if !n.isStatic(address.Addr()) {
+		n.Static = append(n.Static, address)
+	}
+}
+
 func (n NIC) reaches(addr netip.Addr) bool {
 	return slices.ContainsFunc(n.Static, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
@@ -102,12 +108,10 @@ func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) 
 		if err != nil {
 			return nic, field.Invalid(path.Child("ipAddrs").Index(i), text, err.Error())
 		}
-		nic.Static = append(nic.Static, address)
+		nic.addStatic(address)
 	}
 	for _, lease := range leases {
-		if !nic.isStatic(lease.Address.Addr()) {
-			nic.Static = append(nic.Static, lease.Address)
-		}
+		nic.addStatic(lease.Address)
 	}
 	for i, spec := range device.Routes {
 		route, err := parseRoute(path.Child("routes").Index(i), spec)

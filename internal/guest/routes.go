@@ -24,7 +24,8 @@ func everywhere(via netip.Addr) netip.Prefix { return netip.PrefixFrom(via, 0).M
 // addRoute marks a next hop outside the card's static subnets as on the link, or the kernel would refuse it.
 func (n *NIC) addRoute(route Route) {
 	byDHCP := route.Via.Is4() && n.DHCP4 || route.Via.Is6() && n.DHCP6
-	route.OnLink = !byDHCP && !route.Via.IsLinkLocalUnicast() && !n.reaches(route.Via)
+	linkLocal := route.Via.Is6() && route.Via.IsLinkLocalUnicast() // Every card has fe80::/64, but not 169.254.0.0/16.
+	route.OnLink = !byDHCP && !linkLocal && !n.reaches(route.Via)
 	n.Routes = append(n.Routes, route)
 }
 
@@ -68,6 +69,9 @@ func (d *defaultRoutes) add(nic *NIC, path *field.Path, device infrav1.NetworkDe
 
 // spreadRoutes gives each route of the whole network to a card, since netplan has routes nowhere else.
 func spreadRoutes(nics []NIC, specs []infrav1.NetworkRouteSpec) error {
+	if len(nics) == 0 && len(specs) > 0 {
+		return field.Required(networkPath.Child("devices"), "routes need a device")
+	}
 	for i, spec := range specs {
 		route, err := parseRoute(networkPath.Child("routes").Index(i), spec)
 		if err != nil {
