@@ -138,6 +138,9 @@ func parseCIDR(text string) (netipx.IPRange, error) {
 	if err != nil {
 		return netipx.IPRange{}, err
 	}
+	if prefix.Addr().Is4In6() {
+		return netipx.IPRange{}, errors.New("write an IPv4 subnet without ::ffff: in front")
+	}
 	if prefix != prefix.Masked() {
 		return netipx.IPRange{}, fmt.Errorf("write %s for that one address or %s for its whole subnet", prefix.Addr(), prefix.Masked())
 	}
