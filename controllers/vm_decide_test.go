@@ -1,0 +1,93 @@
+package controllers
+
+import (
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+func TestNextStep(t *testing.T) {
+	const soft, trySoft = infrav1.VirtualMachinePowerOpModeSoft, infrav1.VirtualMachinePowerOpModeTrySoft
+	in := func(power vsphere.Power) *vsphere.VM { return &vsphere.VM{Power: power, Reach: vsphere.Connected} }
+	on, off, suspended := in(vsphere.PoweredOn), in(vsphere.PoweredOff), in("suspended")
+	for name, tc := range map[string]struct {
+		facts vmFacts
+		want  vmStep
+	}{
+		"new":                       {vmFacts{}, stepClone},
+		"cloned":                    {vmFacts{vm: off}, stepConfigure},
+		"started with no guestinfo": {vmFacts{vm: on}, stepPowerOff},
+		"configured":                {vmFacts{vm: off, configured: true}, stepRecord},
+		"found running":             {vmFacts{vm: on, configured: true}, stepRecord},
+		"recorded":                  {vmFacts{vm: off, recorded: true}, stepPowerOn},
+		"suspended":                 {vmFacts{vm: suspended, recorded: true}, stepPowerOn},
+		"running":                   {vmFacts{vm: on, recorded: true}, stepAwaitAddresses},
+		"vanished":                  {vmFacts{recorded: true}, stepReportMissing},
+		"host lost":                 {vmFacts{vm: &vsphere.VM{Reach: vsphere.Disconnected}, recorded: true}, stepReportBroken},
+		"deleting, gone":            {vmFacts{deleting: true, recorded: true}, stepRelease},
+		"deleting, off":             {vmFacts{deleting: true, vm: off, powerOffMode: soft}, stepDispose},
+		"deleting, no mode":         {vmFacts{deleting: true, vm: on}, stepPowerOff},
+		"hard":                      {vmFacts{deleting: true, vm: on, powerOffMode: infrav1.VirtualMachinePowerOpModeHard}, stepPowerOff},
+		"soft":                      {vmFacts{deleting: true, vm: on, powerOffMode: soft}, stepShutDown},
+		"soft, asked":               {vmFacts{deleting: true, vm: on, powerOffMode: soft, shutdown: shutdownUnderWay}, stepAwaitShutdown},
+		"soft, failed":              {vmFacts{deleting: true, vm: on, powerOffMode: soft, shutdown: shutdownFailed}, stepShutDown},
+		"soft, suspended":           {vmFacts{deleting: true, vm: suspended, powerOffMode: soft}, stepPowerOff},
+		"trySoft":                   {vmFacts{deleting: true, vm: on, powerOffMode: trySoft}, stepShutDown},
+		"trySoft, asked":            {vmFacts{deleting: true, vm: on, powerOffMode: trySoft, shutdown: shutdownUnderWay}, stepAwaitShutdown},
+		"trySoft, failed":           {vmFacts{deleting: true, vm: on, powerOffMode: trySoft, shutdown: shutdownFailed}, stepPowerOff},
+	} {
+		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(nextStep(tc.facts)).To(Equal(tc.want)) })
+	}
+}
+
+// allVMFacts lists every combination, which is few enough not to sample.
+func allVMFacts() (all []vmFacts) {
+	vms := []*vsphere.VM{nil}
+	for _, power := range []vsphere.Power{vsphere.PoweredOn, vsphere.PoweredOff, "suspended"} {
+		for _, reach := range []vsphere.Reach{vsphere.Connected, vsphere.Disconnected, "orphaned", "inaccessible"} {
+			vms = append(vms, &vsphere.VM{Power: power, Reach: reach})
+		}
+	}
+	for _, vm := range vms {
+		for _, mode := range []infrav1.VirtualMachinePowerOpMode{"", "hard", "soft", "trySoft"} {
+			for _, shutdown := range []shutdownState{shutdownNotAsked, shutdownUnderWay, shutdownFailed} {
+				for bits := range 8 {
+					all = append(all, vmFacts{
+						vm: vm, powerOffMode: mode, shutdown: shutdown, deleting: bits&1 != 0, recorded: bits&2 != 0, configured: bits&4 != 0,
+					})
+				}
+			}
+		}
+	}
+	return all
+}
+
+func TestNextStepInvariants(t *testing.T) {
+	is := func(f vmFacts, power vsphere.Power) bool {
+		return f.vm != nil && f.vm.Reach == vsphere.Connected && f.vm.Power == power
+	}
+	for step, allowed := range map[vmStep]func(vmFacts) bool{
+		stepClone:     func(f vmFacts) bool { return f.vm == nil && !f.recorded && !f.deleting },
+		stepConfigure: func(f vmFacts) bool { return is(f, vsphere.PoweredOff) && !f.recorded && !f.deleting },
+		stepRecord:    func(f vmFacts) bool { return f.vm != nil && f.configured && !f.deleting },
+		stepPowerOn:   func(f vmFacts) bool { return f.vm != nil && f.recorded && !f.deleting },
+		stepShutDown:  func(f vmFacts) bool { return is(f, vsphere.PoweredOn) && f.deleting && f.shutdown != shutdownUnderWay },
+		stepDispose:   func(f vmFacts) bool { return is(f, vsphere.PoweredOff) && f.deleting },
+		stepRelease:   func(f vmFacts) bool { return f.vm == nil && f.deleting },
+		stepPowerOff: func(f vmFacts) bool {
+			if f.deleting {
+				return is(f, "suspended") || is(f, vsphere.PoweredOn) && f.powerOffMode != infrav1.VirtualMachinePowerOpModeSoft
+			}
+			return !f.recorded && !f.configured
+		},
+	} {
+		t.Run(string(step), func(t *testing.T) {
+			leadingHere := slices.DeleteFunc(allVMFacts(), func(f vmFacts) bool { return nextStep(f) != step })
+			NewWithT(t).Expect(leadingHere).To(HaveEach(Satisfy(allowed)))
+		})
+	}
+}

@@ -1,0 +1,71 @@
+package controllers
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// Clusters hold records under this key and in this form, so neither may change.
+const (
+	storedRecordKey = "vsphere.infrastructure.cluster.x-k8s.io/vm-record"
+	storedRecordV1  = `{"version":1,"instanceUUID":"50ab","template":"vm-1","folder":"group-v2","computeCluster":"domain-c3",` +
+		`"snapshot":"snapshot-4","cloneMode":"linkedClone","disks":[{"key":2000,"uuid":"6000C29a"},{"key":2001}]}`
+)
+
+func vmWithRecord(text string) *infrav1.VSphereVM {
+	vm := &infrav1.VSphereVM{}
+	vm.Annotations = map[string]string{storedRecordKey: text}
+	return vm
+}
+
+func TestRecordFormatVersion1(t *testing.T) {
+	for text, record := range map[string]vmRecord{
+		`{"version":1}`: {},
+		storedRecordV1: {
+			InstanceUUID: "50ab", Template: "vm-1", Folder: "group-v2", ComputeCluster: "domain-c3", Snapshot: "snapshot-4",
+			CloneMode: infrav1.LinkedClone, Disks: []vsphere.Disk{{Key: 2000, UUID: "6000C29a"}, {Key: 2001}},
+		},
+	} {
+		g, vm := NewWithT(t), &infrav1.VSphereVM{}
+		writeRecord(vm, record)
+		g.Expect(vm.Annotations).To(Equal(map[string]string{storedRecordKey: text}))
+		record.Version = 1
+		g.Expect(readRecord(vmWithRecord(text))).To(Equal(record))
+	}
+}
+
+func TestReadRecordAllowsNoRecordAndNewFields(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(readRecord(&infrav1.VSphereVM{})).To(BeZero())
+	g.Expect(readRecord(vmWithRecord(`{"version":1,"added":true}`))).To(Equal(vmRecord{Version: 1}))
+}
+
+// Taking a damaged record for none could clone a second VM, or destroy a disk that is not ours.
+func TestReadRecordRefusesWhatItCannotRead(t *testing.T) {
+	for _, text := range []string{"", "null", "{}", `{"version":2}`, `{"version":1,"disks":"all"}`, storedRecordV1[:40]} {
+		NewWithT(t).Expect(readRecord(vmWithRecord(text))).Error().To(MatchError(ContainSubstring(storedRecordKey)), text)
+	}
+}
+
+func TestRecordIdentity(t *testing.T) {
+	for name, tc := range map[string]struct {
+		record             vmRecord
+		biosUUID, instance string
+	}{
+		"no clone ever started":     {vmRecord{Version: 1}, "", ""},
+		"our clone":                 {vmRecord{Version: 1, InstanceUUID: "50ab"}, "42cd", "50ab"},
+		"CAPV may have cloned":      {vmRecord{}, "", "object-uid"},
+		"CAPV's, perhaps relocated": {vmRecord{}, "42cd", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			vm := &infrav1.VSphereVM{}
+			vm.UID, vm.Spec.BiosUUID = "object-uid", tc.biosUUID
+			NewWithT(t).Expect(tc.record.identity(vm)).To(Equal(
+				vsphere.Identity{InstanceUUID: tc.instance, BIOSUUID: tc.biosUUID, LikelyInstanceUUID: "object-uid"}))
+		})
+	}
+}

@@ -1,0 +1,140 @@
+package vsphere
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/types"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+)
+
+// samplePlacement has a template whose first disk has 20 GiB, and had 10 GiB at its snapshot.
+func samplePlacement(withSnapshot bool) placement {
+	card := &types.VirtualE1000{}
+	card.Key = 4000
+	source := &template{
+		entity:   entity{ref: moRef{Type: typeVM, Value: "vm-1"}, path: "/dc/vm/ubuntu"},
+		hardware: hardware{devices: object.VirtualDeviceList{flatDisk(2001, "b", 5), card, flatDisk(2000, "a", 20)}, coresPerSocket: 4},
+	}
+	if withSnapshot {
+		source.snapshot = &moRef{Type: "VirtualMachineSnapshot", Value: "snapshot-1"}
+		source.snapshotHardware = hardware{devices: object.VirtualDeviceList{flatDisk(2000, "a", 10)}}
+	}
+	return placement{template: source}
+}
+
+func mustPlan(g *WithT, spec infrav1.VirtualMachineCloneSpec, p placement) *Plan {
+	plan, err := newPlan(spec, p)
+	g.Expect(err).NotTo(HaveOccurred())
+	return plan
+}
+
+func plannedDevices(plan *Plan, operation types.VirtualDeviceConfigSpecOperation) (devices []types.BaseVirtualDevice) {
+	for _, change := range plan.spec.Config.DeviceChange {
+		if spec := change.GetVirtualDeviceConfigSpec(); spec.Operation == operation {
+			devices = append(devices, spec.Device)
+		}
+	}
+	return devices
+}
+
+func TestPlanModes(t *testing.T) {
+	const full, linked = infrav1.FullClone, infrav1.LinkedClone
+	type spec = infrav1.VirtualMachineCloneSpec
+	for name, tc := range map[string]struct {
+		spec              spec
+		hasSnapshot       bool
+		mode              infrav1.CloneMode
+		snapshot, warning string
+		grows             bool
+	}{
+		"unset, no snapshot":       {spec{}, false, full, "", "", false},
+		"unset":                    {spec{}, true, linked, "snapshot-1", "", false},
+		"unset, the same size":     {spec{DiskGiB: 10}, true, linked, "snapshot-1", "", false},
+		"unset, larger":            {spec{DiskGiB: 30}, true, full, "", "", true},
+		"full":                     {spec{CloneMode: full, DiskGiB: 20}, true, full, "", "", false},
+		"full of a named snapshot": {spec{CloneMode: full, Snapshot: "v1", DiskGiB: 15}, true, full, "snapshot-1", "", true},
+		"linked, no snapshot":      {spec{CloneMode: linked, DiskGiB: 30}, false, full, "", "has no snapshot", true},
+		"linked, larger":           {spec{CloneMode: linked, DiskGiB: 30}, true, linked, "snapshot-1", "keeps the 10 GiB", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, p := NewWithT(t), samplePlacement(tc.hasSnapshot)
+			plan := mustPlan(g, tc.spec, p)
+			g.Expect(plan).To(And(HaveField("Mode", tc.mode), HaveField("Snapshot", tc.snapshot)))
+			g.Expect(plan.spec.Snapshot != nil).To(Equal(tc.snapshot != ""))
+			g.Expect(plan.spec.Location.DiskMoveType == "createNewChildDiskBacking").To(Equal(tc.mode == linked))
+			g.Expect(len(plannedDevices(plan, "edit")) == 1).To(Equal(tc.grows))
+			warnings := BeEmpty()
+			if tc.warning != "" {
+				warnings = ConsistOf(ContainSubstring(tc.warning))
+			}
+			g.Expect(plan.Warnings).To(warnings)
+			g.Expect(p).To(Equal(samplePlacement(tc.hasSnapshot)), "other clones share the template")
+		})
+	}
+}
+
+func TestPlanGrowsOnlyTheFirstDisk(t *testing.T) {
+	g, want := NewWithT(t), flatDisk(2000, "a", 4096)
+	want.CapacityInBytes = 4096 << 30
+	plan := mustPlan(g, infrav1.VirtualMachineCloneSpec{DiskGiB: 4096}, samplePlacement(false))
+	g.Expect(plannedDevices(plan, "edit")).To(ConsistOf(want))
+}
+
+func TestPlanRefusesAnImpossibleSize(t *testing.T) {
+	g, spec, p := NewWithT(t), infrav1.VirtualMachineCloneSpec{DiskGiB: 19}, samplePlacement(false)
+	g.Expect(newPlan(spec, p)).Error().To(MatchError("diskGiB is 19, but the disk of template /dc/vm/ubuntu has 20 GiB and cannot shrink"))
+	p.template.hardware.devices = nil
+	g.Expect(newPlan(spec, p)).Error().To(MatchError(HaveSuffix("has no disk")))
+}
+
+func TestPlanRecordsTheDisksOfItsSource(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, samplePlacement(false)).Disks).To(Equal([]Disk{{Key: 2000}, {Key: 2001}}))
+	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, samplePlacement(true)).Disks).To(Equal([]Disk{{Key: 2000}}))
+}
+
+func TestPlanReplacesTheCards(t *testing.T) {
+	g, p := NewWithT(t), samplePlacement(false)
+	p.networks = []types.BaseVirtualDeviceBackingInfo{
+		&types.VirtualEthernetCardNetworkBackingInfo{}, &types.VirtualEthernetCardDistributedVirtualPortBackingInfo{},
+	}
+	network := infrav1.NetworkSpec{Devices: []infrav1.NetworkDeviceSpec{{}, {MACAddr: " 00-50-56-0A-0B-0C "}}}
+	plan := mustPlan(g, infrav1.VirtualMachineCloneSpec{Network: network}, p)
+	card := func(i int, addressType, mac string) OmegaMatcher {
+		return And(BeAssignableToTypeOf(&types.VirtualVmxnet3{}), HaveField("Key", BeEquivalentTo(firstCardKey-i)), HaveField("Backing", p.networks[i]),
+			HaveField("Connectable.StartConnected", true), HaveField("AddressType", addressType), HaveField("MacAddress", mac))
+	}
+	g.Expect(plannedDevices(plan, "remove")).To(ConsistOf(HaveField("Key", int32(4000))))
+	g.Expect(plannedDevices(plan, "add")).To(HaveExactElements(card(0, "generated", ""), card(1, "manual", "00:50:56:0a:0b:0c")))
+	g.Expect(p.template).To(Equal(samplePlacement(false).template))
+}
+
+func TestPlanDefaults(t *testing.T) {
+	g := NewWithT(t)
+	plan := mustPlan(g, infrav1.VirtualMachineCloneSpec{}, samplePlacement(false))
+	g.Expect(plan.spec.PowerOn).To(BeFalse(), "guestinfo must come before the first boot")
+	g.Expect(plan.spec.Config).To(And(HaveField("NumCPUs", int32(2)), HaveField("MemoryMB", int64(2048)),
+		HaveField("Flags.DiskUuidEnabled", new(true)), HaveField("VAppConfigRemoved", new(true))))
+}
+
+func TestPlanCoresPerSocket(t *testing.T) {
+	for _, tc := range []struct {
+		cpus        int32
+		asked, want *int32
+	}{{8, nil, nil}, {6, nil, new(int32(1))}, {0, nil, new(int32(1))}, {6, new(int32(3)), new(int32(3))}, {6, new(int32(0)), new(int32(0))}} {
+		g := NewWithT(t)
+		plan := mustPlan(g, infrav1.VirtualMachineCloneSpec{NumCPUs: tc.cpus, NumCoresPerSocket: tc.asked}, samplePlacement(false))
+		g.Expect(plan.spec.Config.NumCoresPerSocket).To(Equal(tc.want), "%d CPUs", tc.cpus)
+	}
+}
+
+func TestPlanPlacesEveryDisk(t *testing.T) {
+	g, p := NewWithT(t), samplePlacement(false)
+	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, p).spec.Location.Disk).To(HaveEach(HaveField("Datastore.Value", "datastore-1")))
+	p.datastore, p.policyID = &moRef{Type: "Datastore", Value: "datastore-2"}, "gold"
+	placed := And(HaveField("Datastore.Value", "datastore-2"), HaveField("Profile", ConsistOf(HaveField("ProfileId", "gold"))))
+	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, p).spec.Location).To(And(placed, HaveField("Disk", ConsistOf(placed, placed))))
+}

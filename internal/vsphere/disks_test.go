@@ -1,0 +1,53 @@
+package vsphere
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+func flatDisk(key int32, uuid string, sizeGiB int64) *types.VirtualDisk {
+	backing := &types.VirtualDiskFlatVer2BackingInfo{Uuid: uuid}
+	backing.Datastore = &moRef{Type: "Datastore", Value: "datastore-1"}
+	return &types.VirtualDisk{VirtualDevice: types.VirtualDevice{Key: key, Backing: backing}, CapacityInKB: sizeGiB << 20}
+}
+
+func TestForeignDisks(t *testing.T) {
+	volume := flatDisk(2002, "c", 1)
+	volume.VDiskId = &types.ID{Id: "first-class"}
+	devices := object.VirtualDeviceList{volume, flatDisk(2001, "b", 1), &types.VirtualCdrom{}, flatDisk(2000, "a", 1)}
+	recorded := func(disks ...Disk) OwnDisks { return OwnDisks{Recorded: true, Disks: disks} }
+	for name, tc := range map[string]struct {
+		own  OwnDisks
+		want []int32
+	}{
+		"no record":                    {OwnDisks{}, []int32{2001, 2002}},
+		"a record of no disks":         {recorded(), []int32{2000, 2001, 2002}},
+		"keys alone":                   {recorded(Disk{Key: 2000}, Disk{Key: 2001}), []int32{2002}},
+		"attached later":               {recorded(Disk{2000, "a"}), []int32{2001, 2002}},
+		"another disk in our slot":     {recorded(Disk{2000, "a"}, Disk{2001, "gone"}), []int32{2001, 2002}},
+		"first-class even if recorded": {recorded(Disk{2000, "a"}, Disk{2001, "b"}, Disk{2002, "c"}), []int32{2002}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var keys []int32
+			for _, disk := range tc.own.foreign(devices) {
+				keys = append(keys, disk.Key)
+			}
+			NewWithT(t).Expect(keys).To(Equal(tc.want))
+		})
+	}
+}
+
+// A snapshot changes a disk's kind of backing, and must not make it foreign.
+func TestIdentifyReadsEachBacking(t *testing.T) {
+	for _, backing := range []types.BaseVirtualDeviceBackingInfo{
+		&types.VirtualDiskFlatVer2BackingInfo{Uuid: "a"},
+		&types.VirtualDiskSeSparseBackingInfo{Uuid: "a"},
+		&types.VirtualDiskSparseVer2BackingInfo{Uuid: "a"},
+	} {
+		disk := &types.VirtualDisk{VirtualDevice: types.VirtualDevice{Key: 2000, Backing: backing}}
+		NewWithT(t).Expect(identify(disk)).To(Equal(Disk{2000, "a"}))
+	}
+}

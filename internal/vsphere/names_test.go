@@ -1,0 +1,74 @@
+package vsphere
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+// networksAt numbers its entities from network-0.
+func networksAt(paths ...string) []entity {
+	all := make([]entity, len(paths))
+	for i, p := range paths {
+		all[i] = entity{ref: moRef{Type: "Network", Value: fmt.Sprint("network-", i)}, path: "/dc/network/" + p}
+	}
+	return all
+}
+
+func TestPickTakesTheStrictestReading(t *testing.T) {
+	candidates := networksAt("VM Network", "prod", "Prod", "prod*", "lab[1]", "lab1", "10.0.0.0%2f24", "50%25", `a%5cb`,
+		"k8s/nodes", "old/k8s/nodes", "network-0", "padded ", "padded", "open[")
+	for name, want := range map[string]string{
+		"prod": "prod", "Prod": "Prod", "padded ": "padded ", " vm network ": "VM Network", "VM Network/": "VM Network",
+		"prod*": "prod*", "lab[1]": "lab[1]", "open[": "open[", "lab?": "lab1", "VM*": "VM Network", "/*/network/V*": "VM Network",
+		"10.0.0.0/24": "10.0.0.0%2f24", "10.0.0.0%2f24": "10.0.0.0%2f24", "10.0.0.0%2F24": "10.0.0.0%2f24", "50%": "50%25", `a\b`: "a%5cb",
+		"k8s/nodes": "k8s/nodes", "./k8s/nodes": "k8s/nodes", "old/*/nodes": "old/k8s/nodes", "/dc/network/old/k8s/nodes": "old/k8s/nodes",
+		"network-1": "prod", "Network:network-1": "prod", "network-0": "network-0",
+	} {
+		found, err := pick("networkName", name, "/dc/network", candidates)
+		g := NewWithT(t)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(found.path).To(Equal("/dc/network/"+want), name)
+	}
+}
+
+func TestPickErrorsListTheChoices(t *testing.T) {
+	const both = "/dc/network/a/net (network-1), /dc/network/b/net (network-0)"
+	g, candidates := NewWithT(t), networksAt("b/net", "a/net")
+	for name, want := range map[string]string{
+		"":     "networkName must be set, since there are 2: " + both,
+		"net":  `networkName "net" matches 2 objects, so give one's path or ID: ` + both,
+		"et":   `networkName "et" was not found; this account sees ` + both,
+		"/net": `networkName "/net" was not found; this account sees ` + both,
+	} {
+		g.Expect(pick("networkName", name, "/dc/network", candidates)).Error().To(MatchError(want))
+	}
+	g.Expect(pick("networkName", "", "/", candidates[:1])).To(Equal(candidates[0]))
+	g.Expect(pick("networkName", "net", "/", nil)).Error().To(MatchError(HaveSuffix("sees nothing of that kind")))
+	many := networksAt(strings.Split("abcdefghijklm", "")...)
+	g.Expect(pick("networkName", "z", "/", many)).Error().To(MatchError(HaveSuffix("/j (network-9), and 3 more")))
+}
+
+// An error tells people to give a path or an ID, so those must work whatever the names hold.
+func TestEveryListedPathAndIDPicksItsObject(t *testing.T) {
+	g, r := NewWithT(t), rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Runs must repeat.
+	pieces := []string{"a", "A", " ", "*", "?", "[", "]", "%2f", "%25", "%5c", "é", "/a"}
+	var paths []string
+	for seen := map[string]bool{}; len(paths) < 200; {
+		p := "n"
+		for range r.IntN(4) {
+			p += pieces[r.IntN(len(pieces))]
+		}
+		if !seen[p] {
+			seen[p], paths = true, append(paths, p)
+		}
+	}
+	candidates := networksAt(paths...)
+	for _, want := range candidates {
+		g.Expect(pick("networkName", want.path, "/dc/network", candidates)).To(Equal(want))
+		g.Expect(pick("networkName", want.ref.Value, "/dc/network", candidates)).To(Equal(want))
+	}
+}
