@@ -1,6 +1,6 @@
 VERSION := v2.0.0
-# IMAGE is the manager's image in the release. Set it to where you push yours.
-IMAGE ?= vesper:$(VERSION)
+# IMAGE is the manager's image in the release. Set it to where you push yours; clusterctl needs the registry in the name.
+IMAGE ?= localhost/vesper:$(VERSION)
 # LABEL is a Ginkgo label filter for `make e2e`.
 LABEL ?=
 

@@ -36,7 +36,7 @@ type defaultRoutes [2]int32
 const laterGatewayMetric = 2000
 
 // add gives a card one default route for each family: its own gateway, or else that of its first lease.
-// netplan refuses default routes of equal metric, so the first card's wins.
+// netplan refuses default routes of equal metric, so the first gateway wins.
 func (d *defaultRoutes) add(nic *NIC, path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) error {
 	var gateways [2]netip.Addr
 	for _, lease := range slices.Backward(leases) {

@@ -3,6 +3,7 @@ package vsphere
 import (
 	"context"
 	"fmt"
+	"path"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
@@ -15,13 +16,14 @@ func (t *Tracker) Dispose(ctx context.Context, id Identity, own OwnDisks) (*Task
 	if err != nil {
 		return nil, err
 	}
-	vm, props, err := c.readVM(ctx, t.ref, propDevices, "config.changeVersion", "snapshot")
+	vm, props, err := c.readVM(ctx, t.ref, propDevices, "config.changeVersion", "config.files.vmPathName", "snapshot")
 	if err != nil {
 		return nil, err
 	}
 	if !id.matches(vm) || vm.Reach != Connected || vm.Power != PoweredOff {
 		return nil, ErrPending // The watcher is about to report the difference.
 	}
+	own.home, _ = path.Split(get[string](props, "config.files.vmPathName"))
 	if err := c.checkSnapshots(ctx, vm, get[types.VirtualMachineSnapshotInfo](props, "snapshot"), own); err != nil {
 		return nil, err
 	}

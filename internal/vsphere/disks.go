@@ -3,6 +3,7 @@ package vsphere
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
@@ -20,12 +21,15 @@ type OwnDisks struct {
 	// Recorded is false for a VM that we did not clone, of which only the first disk is beyond doubt.
 	Recorded bool
 	Disks    []Disk
+
+	// home is the VM's folder on its datastore. A first disk that lies elsewhere is in doubt too.
+	home string
 }
 
 // foreign returns the disks that must outlive the VM.
 func (own OwnDisks) foreign(devices object.VirtualDeviceList) (foreign []*types.VirtualDisk) {
 	for i, disk := range disksOf(devices) {
-		ours := i == 0
+		ours := i == 0 && strings.HasPrefix(fileOf(disk).FileName, own.home)
 		if own.Recorded {
 			ours = slices.Contains(own.Disks, Disk{Key: disk.Key}) || slices.Contains(own.Disks, identify(disk))
 		}

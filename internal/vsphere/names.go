@@ -69,10 +69,12 @@ func match(name, base string, candidates []entity) []entity {
 		return candidates
 	}
 	for _, matches := range []func(entity) bool{
-		func(e entity) bool { return strings.Contains(name, "/") && e.path == path.Join(base, name) },
-		func(e entity) bool { return endsIn(e.path, name) },
-		func(e entity) bool { return endsIn(unescape(e.path), name) },
-		func(e entity) bool { return endsIn(strings.ToLower(unescape(e.path)), strings.ToLower(unescape(tidy))) },
+		func(e entity) bool { return strings.Contains(name, "/") && !path.IsAbs(name) && e.path == path.Join(base, name) },
+		func(e entity) bool { return endsIn(e.path, func(end string) bool { return end == name }) },
+		func(e entity) bool { return endsIn(e.path, func(end string) bool { return unescape(end) == name }) },
+		func(e entity) bool {
+			return endsIn(e.path, func(end string) bool { return strings.EqualFold(unescape(end), unescape(tidy)) })
+		},
 		func(e entity) bool { return tidy == e.ref.Value || tidy == e.ref.String() },
 		func(e entity) bool { return fitsPattern(e.path, tidy) },
 	} {
@@ -83,8 +85,14 @@ func match(name, base string, candidates []entity) []entity {
 	return nil
 }
 
-func endsIn(fullPath, name string) bool {
-	return fullPath == name || !path.IsAbs(name) && strings.HasSuffix(fullPath, "/"+name)
+// endsIn tries a path, and each of its ends that starts at an element. A slash inside a name starts none.
+func endsIn(fullPath string, fits func(end string) bool) bool {
+	for end, more := fullPath, true; more; _, end, more = strings.Cut(end, "/") {
+		if fits(end) {
+			return true
+		}
+	}
+	return false
 }
 
 func fitsPattern(fullPath, pattern string) bool {

@@ -1,0 +1,62 @@
+version: "2"
+
+run:
+  timeout: 20m
+
+linters:
+  default: standard
+  enable:
+  - bodyclose
+  - containedctx
+  - copyloopvar
+  - errchkjson
+  - errorlint
+  - forcetypeassert
+  - funlen
+  - ginkgolinter
+  - gocritic
+  - gocyclo
+  - gosec
+  - misspell
+  - noctx
+  - nolintlint
+  - revive
+  - unconvert
+  - unparam
+  - usestdlibvars
+  settings:
+    funlen:
+      lines: 50
+      statements: -1
+    gocyclo:
+      min-complexity: 16
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    staticcheck:
+      dot-import-whitelist:
+      - github.com/onsi/ginkgo/v2
+      - github.com/onsi/gomega
+  exclusions:
+    rules:
+    # Ginkgo and Gomega are written for it.
+    - path: _test\.go
+      linters: [revive]
+      text: dot-imports
+    # A table is as long as its cases.
+    - path: _test\.go
+      linters: [funlen]
+    # The sandbox exists to run the programs in bin/, on files that it names itself.
+    - path: ^test/sandbox/
+      linters: [gosec]
+      text: G204|G304
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,123 @@
+package integration_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/vmware/govmomi/vim25/soap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/certs"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+func (c *testCluster) isAvailable() {
+	GinkgoHelper()
+	Eventually(komega.Object(c.infra)).Should(And(
+		haveCondition(infrav1.VCenterAvailableCondition, metav1.ConditionTrue, infrav1.VCenterAvailableReason),
+		haveCondition(clusterv1.ReadyCondition, metav1.ConditionTrue, clusterv1.ReadyReason)))
+}
+
+func (c *testCluster) isUnreachable(words ...string) {
+	GinkgoHelper()
+	Eventually(komega.Object(c.infra)).Should(And(
+		haveCondition(infrav1.VCenterAvailableCondition, metav1.ConditionFalse, infrav1.VCenterUnreachableReason, words...),
+		haveCondition(clusterv1.ReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, words...)))
+}
+
+func (c *testCluster) sessions() ([]string, error) { return vc.Sessions(ctx, c.core.Name) }
+
+var _ = Describe("A VSphereCluster", func() {
+	It("is provisioned with the vCenter's version and a default port", func() {
+		c := newCluster()
+		c.isAvailable()
+		Expect(c.infra.Status.VCenterVersion).To(Equal("8.0.3"))
+		Expect(c.infra.Spec.ControlPlaneEndpoint).To(Equal(infrav1.APIEndpoint{Host: "127.0.0.1", Port: 6443}))
+		Expect(c.infra).To(haveCondition(clusterv1.PausedCondition, metav1.ConditionFalse, clusterv1.NotPausedReason))
+	})
+
+	DescribeTable("reaches vCenter", func(change func(*testCluster)) {
+		c := draftCluster()
+		change(c)
+		c.submit().isAvailable()
+	},
+		Entry("by a lower-case SHA-256 thumbprint", func(c *testCluster) {
+			c.infra.Spec.Thumbprint = infrav1.Thumbprint(strings.ToLower(soap.ThumbprintSHA256(vc.Certificate)) + "\n")
+		}),
+		Entry("by a CA bundle", func(c *testCluster) {
+			c.infra.Spec.Thumbprint, c.infra.Spec.CABundle = "", infrav1.CABundle(certs.EncodeCertPEM(vc.Certificate))
+		}),
+		Entry("at a URL", func(c *testCluster) { c.infra.Spec.Server = " HTTPS://" + c.infra.Spec.Server + "/sdk" }),
+		Entry("with line ends in the Secret", func(c *testCluster) {
+			c.secret.Data = map[string][]byte{"username": []byte(c.core.Name + "\n"), "password": []byte(vcenter.Password + "\r\n")}
+		}),
+		Entry("with the credentials that clusterctl gave the manager", func(c *testCluster) {
+			c.infra.Spec.IdentityRef = infrav1.VSphereIdentityReference{}
+		}),
+	)
+
+	DescribeTable("sends no password to a server that it cannot verify", func(thumbprint string) {
+		c := draftCluster()
+		c.infra.Spec.Thumbprint, c.secret.Data["password"] = infrav1.Thumbprint(thumbprint), []byte("would be refused")
+		c.submit().isUnreachable("is not trusted", soap.ThumbprintSHA256(vc.Certificate))
+		Expect(vc.FailedLogins(c.core.Name)).To(BeZero())
+		Expect(c.infra.Status.Initialization.Provisioned).To(BeNil())
+	}, Entry("by the system's roots", ""), Entry("by its thumbprint", strings.Repeat("AB:", 19)+"AB"))
+
+	It("tries a wrong password once, and a corrected one at once", func() {
+		c := draftCluster()
+		c.secret.Data["password"] = []byte("hunter2")
+		c.submit().isUnreachable("InvalidLogin")
+		expectEvent(infrav1.VCenterUnreachableReason, "InvalidLogin")
+		Consistently(func() int { return vc.FailedLogins(c.core.Name) }).Should(Equal(1))
+		Expect(conditions.GetMessage(c.infra, clusterv1.ReadyCondition)).NotTo(ContainSubstring("hunter2"))
+
+		edit(c.secret, func() { c.secret.Data["password"] = []byte(vcenter.Password) })
+		c.isAvailable()
+	})
+
+	It("names a key that its Secret lacks", func() {
+		c := draftCluster()
+		delete(c.secret.Data, "password")
+		c.submit().isUnreachable("Secret "+c.secret.Name, "password")
+	})
+
+	It("outlives its machines, and its Secret outlives both", func() {
+		c := newCluster()
+		m := c.runningMachine()
+		remove(c.secret, c.infra)
+		Eventually(komega.Object(c.infra)).Should(haveCondition(clusterv1.ReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, "1 VSphereMachines"))
+		Expect(komega.Get(c.secret)()).To(Succeed())
+
+		remove(m.infra)
+		expectGone(m.infra, c.infra, c.secret)
+		Eventually(c.sessions).Should(BeEmpty())
+	})
+
+	It("shares a session and a Secret with another, and leaves that Secret as it was", func() {
+		first, second := newCluster(), draftCluster()
+		second.infra.Spec.IdentityRef = first.infra.Spec.IdentityRef
+		second.submit().isAvailable()
+		Expect(first.sessions()).To(HaveLen(1))
+
+		remove(first.infra)
+		expectGone(first.infra)
+		Consistently(komega.Object(first.secret)).Should(HaveField("Finalizers", ConsistOf(infrav1.SecretIdentitySetFinalizer)))
+		remove(second.infra)
+		Eventually(komega.Object(first.secret)).Should(And(HaveField("Finalizers", BeEmpty()), HaveField("Labels", Not(HaveKey(infrav1.CredentialsLabel)))))
+	})
+
+	DescribeTable("is left alone", func(change func(*infrav1.VSphereCluster)) {
+		c := draftCluster()
+		change(c.infra)
+		Consistently(komega.Object(c.submit().infra)).Should(And(HaveField("Finalizers", BeEmpty()), HaveField("Status.Conditions", BeEmpty())))
+	},
+		Entry("when it is externally managed", func(c *infrav1.VSphereCluster) { c.Annotations = map[string]string{clusterv1.ManagedByAnnotation: ""} }),
+		Entry("when it has another watch filter", func(c *infrav1.VSphereCluster) { c.Labels[clusterv1.WatchLabel] = "theirs" }),
+	)
+})

@@ -1,0 +1,173 @@
+package integration_test
+
+import (
+	"net/http"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/guests"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+func (c *testCluster) memberOf(label, value string, changes ...func(*spec)) *testMachine {
+	GinkgoHelper()
+	m := c.draftMachine(changes...)
+	m.core.Labels[label] = value
+	return m.submit()
+}
+
+func (c *testCluster) worker(deployment string, changes ...func(*spec)) *testMachine {
+	GinkgoHelper()
+	return c.memberOf(clusterv1.MachineDeploymentNameLabel, deployment, changes...)
+}
+
+func moduleOf(machines ...*testMachine) OmegaMatcher {
+	var members []string
+	for _, m := range machines {
+		members = append(members, m.ready().inVCenter().Ref.Value)
+	}
+	return HaveField("Members", ConsistOf(members))
+}
+
+func inPool(pool string) func(*spec) { return func(s *spec) { s.ResourcePool = pool } }
+
+var _ = Describe("Cluster modules", func() {
+	It("are one for each group and compute cluster, joined before power-on", func() {
+		c := draftCluster()
+		c.core.Spec.ControlPlaneRef = clusterv1.ContractVersionedObjectReference{APIGroup: "controlplane.example.com", Kind: "AnyControlPlane", Name: "brain"}
+		c.submit().provision()
+		first, second := c.memberOf(clusterv1.MachineControlPlaneLabel, ""), c.memberOf(clusterv1.MachineControlPlaneLabel, "")
+		here, there := c.worker("md"), c.worker("md", inPool(vcenter.SecondPool))
+		standalone, lone := c.worker("md", inPool(vcenter.StandalonePool)), c.runningMachine()
+
+		Eventually(vc.Modules).Should(ConsistOf(moduleOf(first, second), moduleOf(here), moduleOf(there)))
+		Expect(first.history()).To(Equal([]string{clone, reconfigure, vcenter.AddModuleMembers, powerOn}))
+		Expect([][]string{standalone.ready().history(), lone.history()}).To(HaveEach(creation))
+		Expect(komega.Object(c.infra)()).To(And(
+			haveCondition(infrav1.ClusterModulesReadyCondition, metav1.ConditionTrue, clusterv1.ReadyReason),
+			HaveField("Spec.ClusterModules", ConsistOf(
+				And(HaveField("TargetObjectName", "brain"), HaveField("ControlPlane", HaveValue(BeTrue()))),
+				HaveField("TargetObjectName", "md"), HaveField("TargetObjectName", "md")))))
+	})
+
+	It("come and go with a MachineDeployment", func() {
+		c := newCluster()
+		template := &infrav1.VSphereMachineTemplate{ObjectMeta: named("workers")}
+		template.Spec.Template.Spec.VirtualMachineCloneSpec = cloneSpec()
+		md := &clusterv1.MachineDeployment{ObjectMeta: named("md"), Spec: clusterv1.MachineDeploymentSpec{
+			ClusterName: c.core.Name, Selector: metav1.LabelSelector{MatchLabels: map[string]string{"pool": "md"}},
+		}}
+		md.Spec.Template.Spec = c.draftMachine().core.Spec
+		md.Spec.Template.Spec.InfrastructureRef = infraRef("VSphereMachineTemplate", template.Name)
+		create(template)
+		Eventually(komega.Get(template)).Should(Succeed())
+		create(md)
+		Eventually(vc.Modules).Should(HaveLen(1))
+
+		m := c.worker("md").ready()
+		remove(md)
+		Consistently(vc.Modules).Should(ConsistOf(moduleOf(m)))
+		remove(m.infra)
+		Eventually(vc.Modules).Should(BeEmpty())
+		Eventually(komega.Object(c.infra)).Should(HaveField("Spec.ClusterModules", BeEmpty()))
+	})
+
+	DescribeTable("are neither doubled nor forgotten when a call fails", func(method string) {
+		c := newCluster()
+		first := c.worker("one").ready()
+		repair := inject(vcenter.Fault{Method: method, Status: http.StatusServiceUnavailable})
+		second := c.worker("two")
+		Eventually(komega.Object(second.infra)).Should(haveCondition(clusterv1.ReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, "503"))
+		Expect(second.history()).NotTo(ContainElement(powerOn))
+
+		repair()
+		Eventually(vc.Modules).Should(ConsistOf(moduleOf(first), moduleOf(second)))
+		Expect(komega.Object(c.infra)()).To(HaveField("Spec.ClusterModules", HaveLen(2)))
+	}, Entry(nil, vcenter.ListModules), Entry(nil, vcenter.CreateModule), Entry(nil, vcenter.AddModuleMembers))
+
+	It("are neither doubled nor forgotten when their record is overwritten", func() {
+		c := newCluster()
+		m := c.worker("md").ready()
+		edit(c.infra, func() { c.infra.Spec.ClusterModules = nil })
+		Eventually(komega.Object(c.infra)).Should(HaveField("Spec.ClusterModules", HaveLen(1)))
+		Consistently(vc.Modules).Should(ConsistOf(moduleOf(m)))
+	})
+
+	It("hold the cluster's deletion until they are removed", func() {
+		c := newCluster()
+		m := c.worker("md").ready()
+		repair := inject(vcenter.Fault{Method: vcenter.DeleteModule, Status: http.StatusServiceUnavailable})
+		remove(c.infra, m.infra)
+		Eventually(komega.Object(c.infra)).Should(haveCondition(clusterv1.ReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, "deleting cluster module"))
+		repair()
+		expectGone(c.infra)
+	})
+
+	It("report a lost answer to the create, and leave the module that it may have made", func() {
+		c := newCluster()
+		inject(vcenter.Fault{Method: vcenter.CreateModule, Times: 1, LoseAnswer: true})
+		m := c.worker("md").ready()
+		expectEvent("ClusterModuleMayBeLeft", "an empty module may be left")
+		remove(m.infra, c.infra)
+		expectGone(c.infra)
+		Expect(vc.Modules()).To(ConsistOf(HaveField("Members", BeEmpty())))
+		for id := range vc.Modules() {
+			vc.RemoveModule(id)
+		}
+	})
+
+	It("are made again after someone deletes one, even across a new login", func() {
+		c := newCluster()
+		first := c.worker("md").ready()
+		for id := range vc.Modules() {
+			vc.RemoveModule(id)
+		}
+		Expect(vc.EndSessions(ctx)).To(Succeed())
+		second := c.worker("md")
+		Eventually(vc.Modules).Should(ConsistOf(moduleOf(first, second)))
+	})
+
+	It("go when they are disabled", func() {
+		c := newCluster()
+		c.worker("md").ready()
+		edit(c.infra, func() { c.infra.Spec.DisableClusterModule = new(true) })
+		Eventually(vc.Modules).Should(BeEmpty())
+		Expect(c.worker("md").ready().history()).To(Equal(creation))
+	})
+
+	It("are done without on vCenter 6", func() {
+		old, err := vcenter.Start(ctx, "6.7.0")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(old.Close)
+		DeferCleanup(guests.Start(old, "", "").Stop)
+		c := draftCluster()
+		old.SetPassword(c.core.Name, vcenter.Password)
+		c.infra.Spec.Server = infrav1.Server(old.Server)
+		m := c.submit().provision().worker("md").ready()
+		Expect(komega.Object(c.infra)()).To(haveCondition(infrav1.ClusterModulesReadyCondition, metav1.ConditionFalse, infrav1.InvalidVCenterVersionReason, "6.7.0"))
+		Expect(old.History(m.name)).To(Equal(creation))
+		remove(m.infra)
+		expectGone(m.infra)
+	})
+
+	It("are not made without the feature gate", func() {
+		gates := func(setting string) {
+			manager := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "capv-system", Name: "capv-controller-manager"}}
+			edit(manager, func() {
+				container := &manager.Spec.Template.Spec.Containers[0]
+				container.Args = append(container.Args, "--feature-gates=NodeAntiAffinity="+setting)
+			})
+			Eventually(komega.Object(manager)).Should(HaveField("Status", And(HaveField("ObservedGeneration", manager.Generation), HaveField("ReadyReplicas", int32(1)))))
+		}
+		gates("false")
+		DeferCleanup(gates, "true")
+		Expect(newCluster().worker("md").ready().history()).To(Equal(creation))
+		Expect(vc.Modules()).To(BeEmpty())
+	})
+})

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox"
+)
+
+const (
+	namespace   = "default"
+	clusterName = "demo"
+	workers     = 2
+	stepTimeout = 5 * time.Minute
+)
+
+// demo creates a cluster, shows it, deletes it, and checks that nothing is left.
+func demo(ctx context.Context, s *sandbox.Sandbox) error {
+	for _, part := range []func(context.Context, *sandbox.Sandbox) error{create, awaitMachines, awaitWorkersAvailable, show, remove} {
+		if err := part(ctx, s); err != nil {
+			return err
+		}
+	}
+	if vms, modules := s.VCenter.VMs(), s.VCenter.Modules(); len(vms)+len(modules) > 0 {
+		return fmt.Errorf("vCenter still has %d VMs and %d cluster modules", len(vms), len(modules))
+	}
+	step("vCenter is clean: no VM and no cluster module is left")
+	return nil
+}
+
+func create(ctx context.Context, s *sandbox.Sandbox) error {
+	step(fmt.Sprintf("clusterctl generate cluster %s --worker-machine-count %d | kubectl apply -f -", clusterName, workers))
+	manifest, err := s.GenerateCluster(ctx, namespace, clusterName, workers)
+	if err != nil {
+		return err
+	}
+	applied, err := s.Apply(ctx, manifest)
+	fmt.Print(applied)
+	return err
+}
+
+func awaitMachines(ctx context.Context, s *sandbox.Sandbox) error {
+	step(fmt.Sprintf("Waiting for one control-plane Machine and %d workers to run with Nodes", workers))
+	shown := map[string]string{}
+	err := s.Poll(ctx, stepTimeout, func(ctx context.Context) (bool, error) {
+		var machines clusterv1.MachineList
+		err := s.Client.List(ctx, &machines, client.InNamespace(namespace))
+		running := 0
+		for i := range machines.Items {
+			m := &machines.Items[i]
+			if state := stateOf(m); state != shown[m.Name] {
+				shown[m.Name] = state
+				fmt.Printf("[%3.0fs]   %-24s %s\n", time.Since(started).Seconds(), m.Name, state)
+			}
+			if m.Status.GetTypedPhase() == clusterv1.MachinePhaseRunning && m.Status.NodeRef.IsDefined() {
+				running++
+			}
+		}
+		return running == 1+workers, err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for the Machines: %w", err)
+	}
+	return nil
+}
+
+// awaitWorkersAvailable lets Cluster API's summaries catch up with the Machines.
+func awaitWorkersAvailable(ctx context.Context, s *sandbox.Sandbox) error {
+	_, err := s.Run(ctx, "", nil, "kubectl", "wait", "cluster", clusterName, "--for", "condition=WorkersAvailable", "--timeout", stepTimeout.String())
+	fmt.Println("\nThe sandbox's guests run no pods, so below Cluster API cannot confirm the health of etcd and the control plane.")
+	return err
+}
+
+func stateOf(m *clusterv1.Machine) string {
+	phase := cmp.Or(m.Status.Phase, "New")
+	if m.Status.NodeRef.IsDefined() {
+		return phase + ", with Node " + m.Status.NodeRef.Name
+	}
+	return strings.TrimSuffix(phase+": "+conditions.GetMessage(m, clusterv1.MachineInfrastructureReadyCondition), ": ")
+}
+
+func show(ctx context.Context, s *sandbox.Sandbox) error {
+	for _, command := range [][]string{{"clusterctl", "describe", "cluster", clusterName}, {"kubectl", "get", "vspheremachines"}} {
+		step(strings.Join(command, " "))
+		output, err := s.Run(ctx, "", nil, command[0], command[1:]...)
+		if fmt.Print(output); err != nil {
+			return err
+		}
+	}
+	step("The VMs, as vCenter sees them")
+	rows := []string{"NAME\tPOWER\tHOST\tCPUS\tMEMORY\tDISK\tADDRESS\tBIOS UUID"}
+	for _, vm := range s.VCenter.VMs() {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%d\t%d MiB\t%d GiB\t%s\t%s",
+			vm.Name, vm.Power, vm.Host, vm.CPUs, vm.MemoryMiB, vm.Disks[0].GiB, vm.Addresses[0], vm.BIOSUUID))
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	_, err := fmt.Fprintln(table, strings.Join(rows, "\n"))
+	return errors.Join(err, table.Flush())
+}
+
+func remove(ctx context.Context, s *sandbox.Sandbox) error {
+	step("kubectl delete cluster " + clusterName)
+	output, err := s.Run(ctx, "", nil, "kubectl", "delete", "cluster", clusterName, "--timeout", stepTimeout.String())
+	fmt.Print(output)
+	return err
+}

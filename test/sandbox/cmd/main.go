@@ -1,0 +1,89 @@
+// The sandbox command is behind `make sandbox` and `make demo`.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox"
+)
+
+func main() {
+	commands := map[string]func(context.Context, *sandbox.Sandbox) error{"up": up, "demo": demo}
+	if len(os.Args) != 2 || commands[os.Args[1]] == nil {
+		fmt.Fprintln(os.Stderr, "usage: sandbox up|demo")
+		os.Exit(2)
+	}
+	if err := run(commands[os.Args[1]]); err != nil {
+		fmt.Fprintln(os.Stderr, "FAILED:", err)
+		os.Exit(1)
+	}
+}
+
+func run(command func(context.Context, *sandbox.Sandbox) error) error {
+	ctrl.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not end this program before its children.
+
+	step("Starting a management cluster and a simulated vCenter, on loopback")
+	s, err := sandbox.Start(ctx)
+	if err != nil {
+		return err
+	}
+	step("clusterctl init --infrastructure vsphere")
+	if err = s.Init(ctx); err == nil {
+		err = command(ctx, s)
+	}
+	step("Stopping the sandbox")
+	s.Stop()
+	return errors.Join(err, s.Discard(err == nil))
+}
+
+var started = time.Now()
+
+func step(what string) { fmt.Printf("\n[%3.0fs] %s\n", time.Since(started).Seconds(), what) }
+
+// up stays until it is interrupted.
+func up(ctx context.Context, s *sandbox.Sandbox) error {
+	bin, err := filepath.Abs("bin")
+	if err != nil {
+		return err
+	}
+	exports := fmt.Sprintf("export PATH=%s:\"$PATH\"\n", quote(bin))
+	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
+		exports += fmt.Sprintf("export %s=%s\n", name, quote(s.Variables[name]))
+	}
+	file := filepath.Join(s.Dir, "env")
+	if err := os.WriteFile(file, []byte(exports), 0o600); err != nil {
+		return err
+	}
+	step("The sandbox is ready. In another shell, run these, or `. " + file + "`:")
+	fmt.Printf(`
+%s
+Then, for example:
+
+  clusterctl generate cluster first --infrastructure vsphere --worker-machine-count 2 | kubectl apply -f -
+  kubectl get vspheremachines --watch
+
+Give each further cluster another CONTROL_PLANE_ENDPOINT_PORT. The logs are in %s.
+Press Ctrl-C to stop.
+`, exports, s.Logs)
+	<-ctx.Done()
+	return nil
+}
+
+// quote makes text one word of a shell.
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -1,0 +1,45 @@
+package guests
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+// runCloudProvider initializes Nodes until ctx ends, from when the template's DaemonSet has reached the cluster.
+func (f *Fleet) runCloudProvider(ctx context.Context, api client.Client) {
+	installed := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "vsphere-cloud-controller-manager"}
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		var nodes corev1.NodeList
+		if api.Get(ctx, installed, &appsv1.DaemonSet{}) != nil || api.List(ctx, &nodes) != nil {
+			return
+		}
+		for i := range nodes.Items {
+			if node := &nodes.Items[i]; f.initialize(node) {
+				_ = api.Update(ctx, node) // The next round tries again.
+			}
+		}
+	}, 300*time.Millisecond)
+}
+
+// initialize finds a Node's VM by the host name that VMware Tools report, as the real one does.
+func (f *Fleet) initialize(node *corev1.Node) bool {
+	isUninitialized := func(taint corev1.Taint) bool { return taint.Key == uninitializedTaint }
+	if !slices.ContainsFunc(node.Spec.Taints, isUninitialized) {
+		return false
+	}
+	vms := slices.DeleteFunc(f.vcenter.VMs(), func(vm vcenter.VM) bool { return vm.HostName != node.Name || len(vm.Addresses) == 0 })
+	if len(vms) != 1 {
+		return false
+	}
+	node.Spec.ProviderID, node.Spec.Taints = "vsphere://"+vms[0].BIOSUUID, slices.DeleteFunc(node.Spec.Taints, isUninitialized)
+	return true
+}

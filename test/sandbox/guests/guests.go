@@ -1,0 +1,137 @@
+// Package guests stands in for what runs inside the VMs: cloud-init, VMware Tools, kubeadm and the cloud provider.
+// A guest knows only its VM's guestinfo, so wrong guestinfo means no address or no Node.
+// The addresses that guests report are data. All that they dial or listen on is loopback.
+package guests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	vim "github.com/vmware/govmomi/vim25/types"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+// Fleet is the guests of one vCenter.
+type Fleet struct {
+	vcenter  *vcenter.VCenter
+	bin, dir string
+
+	ctx     context.Context //nolint:containedctx // It ends the guests, which vCenter starts.
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	guests   map[vim.ManagedObjectReference]*guestState
+	leases   map[string]int // by MAC address
+	holds    map[string]<-chan struct{}
+	failures []error
+}
+
+// guestState outlasts a reboot, as a disk does.
+type guestState struct {
+	ctx        context.Context //nolint:containedctx // It ends with the VM.
+	destroy    context.CancelFunc
+	instanceID string
+}
+
+// Start runs a guest in each VM that is powered on from now on. bin has etcd and kube-apiserver, and dir takes their files.
+func Start(v *vcenter.VCenter, bin, dir string) *Fleet {
+	f := &Fleet{
+		vcenter: v, bin: bin, dir: dir,
+		guests: map[vim.ManagedObjectReference]*guestState{}, leases: map[string]int{}, holds: map[string]<-chan struct{}{},
+	}
+	f.ctx, f.stop = context.WithCancel(context.Background())
+	v.SetGuests(f)
+	return f
+}
+
+// Stop ends every guest, and the programs that they run.
+func (f *Fleet) Stop() {
+	f.vcenter.SetGuests(nil)
+	f.stop()
+	f.running.Wait()
+}
+
+// Hold delays the boot of the VM with that name until the channel is closed.
+func (f *Fleet) Hold(name string, until <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.holds[name] = until
+}
+
+// Failures says why guests have failed to boot, or is nil.
+func (f *Fleet) Failures() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return errors.Join(f.failures...)
+}
+
+// Boot is called by vCenter.
+func (f *Fleet) Boot(vm vcenter.VM) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.guests[vm.Ref] == nil {
+		ctx, destroy := context.WithCancel(f.ctx)
+		f.guests[vm.Ref] = &guestState{ctx: ctx, destroy: destroy}
+	}
+	state, hold := f.guests[vm.Ref], f.holds[vm.Name]
+	f.running.Go(func() {
+		if hold != nil {
+			select {
+			case <-hold:
+			case <-state.ctx.Done():
+			}
+		}
+		if err := f.boot(state, vm); err != nil && state.ctx.Err() == nil {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			f.failures = append(f.failures, fmt.Errorf("guest %s: %w", vm.Name, err))
+		}
+	})
+}
+
+// Destroyed is called by vCenter.
+func (f *Fleet) Destroyed(vm vcenter.VM) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if state := f.guests[vm.Ref]; state != nil {
+		state.destroy()
+		delete(f.guests, vm.Ref)
+	}
+}
+
+func (f *Fleet) boot(state *guestState, vm vcenter.VM) error {
+	metadata, err := ReadMetadata(vm)
+	if err != nil {
+		return err
+	}
+	cards, err := f.configureNetwork(metadata, vm.Cards)
+	if err != nil {
+		return err
+	}
+	hostName, _, _ := strings.Cut(metadata.LocalHostname, ".")
+	f.vcenter.Report(vm.Ref, hostName, append(cards, podInterface))
+	if first, err := f.firstBoot(state, metadata.InstanceID); !first {
+		return err
+	}
+	files, err := readUserData(vm, hostName, metadata.Hostname)
+	if err != nil {
+		return err
+	}
+	return f.runKubeadm(state.ctx, hostName, files)
+}
+
+// firstBoot fails for a new instance ID on a used disk, which would make cloud-init run kubeadm again.
+func (f *Fleet) firstBoot(state *guestState, instanceID string) (bool, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before := state.instanceID
+	if state.instanceID = instanceID; before != "" && before != instanceID {
+		return false, fmt.Errorf("instance-id changed from %s to %s", before, instanceID)
+	}
+	return before == "", nil
+}

@@ -1,0 +1,126 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const vesperProvider = "infrastructure-vsphere"
+
+// kubelet runs each provider's Deployment as one local process, and starts it again if it ends or its template changes.
+type kubelet struct {
+	sandbox     *Sandbox
+	managerArgs []string
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
+
+	mu   sync.Mutex
+	pods map[types.UID]*pod
+}
+
+func startKubelet(s *Sandbox, managerArgs []string) *kubelet {
+	ctx, cancel := context.WithCancel(context.Background())
+	k := &kubelet{sandbox: s, managerArgs: managerArgs, cancel: cancel, pods: map[types.UID]*pod{}}
+	k.running.Go(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if err := k.sync(ctx); err != nil && ctx.Err() == nil {
+				// Most errors pass, as an installation is not atomic, so only the latest is kept.
+				_ = os.WriteFile(s.log("kubelet"), []byte(err.Error()+"\n"), 0o600)
+			}
+		}, 500*time.Millisecond)
+	})
+	return k
+}
+
+func (k *kubelet) stop() {
+	k.cancel()
+	k.running.Wait()
+	var stopping sync.WaitGroup
+	for _, p := range k.pods {
+		stopping.Go(p.stop)
+	}
+	stopping.Wait()
+}
+
+func (k *kubelet) sync(ctx context.Context) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var deployments appsv1.DeploymentList
+	if err := k.sandbox.Client.List(ctx, &deployments, client.HasLabels{clusterv1.ProviderNameLabel}); err != nil {
+		return err
+	}
+	for uid, p := range k.pods {
+		if !slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.UID == uid && d.Generation == p.deployment.Generation }) {
+			p.stop()
+			delete(k.pods, uid)
+		}
+	}
+	var failures []error
+	for i := range deployments.Items {
+		if err := k.syncDeployment(ctx, &deployments.Items[i]); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", deployments.Items[i].Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (k *kubelet) syncDeployment(ctx context.Context, d *appsv1.Deployment) error {
+	if ptr.Deref(d.Spec.Replicas, 1) == 0 {
+		return k.report(ctx, d, 0)
+	}
+	if k.pods[d.UID] == nil {
+		p, err := newPod(ctx, k.sandbox, d, k.managerArgs)
+		if err != nil {
+			return err
+		}
+		k.pods[d.UID] = p
+	}
+	ready, err := k.pods[d.UID].sync(ctx)
+	if !ready {
+		return errors.Join(err, k.report(ctx, d, 0))
+	}
+	return k.report(ctx, d, 1)
+}
+
+func (k *kubelet) report(ctx context.Context, d *appsv1.Deployment, ready int32) error {
+	if d.Status.ReadyReplicas == ready && d.Status.ObservedGeneration == d.Generation {
+		return nil
+	}
+	available := appsv1.DeploymentCondition{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionFalse}
+	if ready > 0 {
+		available.Status = corev1.ConditionTrue
+	}
+	d.Status = appsv1.DeploymentStatus{
+		ObservedGeneration: d.Generation, Replicas: ready, UpdatedReplicas: ready, ReadyReplicas: ready, AvailableReplicas: ready,
+		Conditions: []appsv1.DeploymentCondition{available},
+	}
+	return k.sandbox.Client.Status().Update(ctx, d)
+}
+
+// CrashManager kills Vesper's manager, calls meanwhile, and waits until the manager is back.
+func (s *Sandbox) CrashManager(ctx context.Context, meanwhile func()) error {
+	k := s.kubelet
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, p := range k.pods {
+		if p.provider() == vesperProvider {
+			p.process.Kill()
+			meanwhile()
+			return s.Poll(ctx, installTimeout, p.sync)
+		}
+	}
+	return errors.New("the manager is not running")
+}

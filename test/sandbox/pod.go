@@ -1,0 +1,149 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
+)
+
+// pod is a Deployment's one container as a process, with the manifest's own arguments, Secrets and service account.
+type pod struct {
+	sandbox    *Sandbox
+	deployment *appsv1.Deployment
+	extraArgs  []string
+	// root stands for the container's /.
+	root                    string
+	webhookPort, healthPort int
+	process                 *process.Process
+	ready                   bool
+}
+
+func newPod(ctx context.Context, s *Sandbox, d *appsv1.Deployment, managerArgs []string) (*pod, error) {
+	ports, err := process.FreePorts(ctx, 2)
+	if err != nil {
+		return nil, err
+	}
+	p := &pod{sandbox: s, deployment: d.DeepCopy(), root: filepath.Join(s.Dir, "pods", d.Name), webhookPort: ports[0], healthPort: ports[1]}
+	// Cluster API's managers learn their Lease's namespace only from a file that a real pod has.
+	if p.extraArgs = []string{"--leader-elect=false"}; p.provider() == vesperProvider {
+		p.extraArgs = append([]string{"--webhook-host=127.0.0.1"}, managerArgs...)
+	}
+	if err := p.checkAdmission(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.writeKubeconfig(ctx); err != nil {
+		return nil, err
+	}
+	return p, p.serveWebhooks(ctx)
+}
+
+func (p *pod) provider() string { return p.deployment.Labels[clusterv1.ProviderNameLabel] }
+
+func (p *pod) spec() corev1.PodSpec { return p.deployment.Spec.Template.Spec }
+
+// checkAdmission holds the pod to its namespace's pod security level.
+func (p *pod) checkAdmission(ctx context.Context) error {
+	return p.sandbox.Client.Create(ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.deployment.Namespace, Name: p.deployment.Name}, Spec: p.spec(),
+	}, client.DryRunAll)
+}
+
+func (p *pod) writeKubeconfig(ctx context.Context) error {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: p.deployment.Namespace, Name: p.spec().ServiceAccountName}}
+	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(30 * 24 * 60 * 60))}}
+	if err := p.sandbox.Client.SubResource("token").Create(ctx, account, token); err != nil {
+		return err
+	}
+	const name = "sandbox"
+	text, err := clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: p.sandbox.Config.Host, CertificateAuthorityData: p.sandbox.Config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token.Status.Token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+	if err != nil {
+		return err
+	}
+	return process.WriteFiles(p.root, map[string][]byte{"kubeconfig": text})
+}
+
+// sync keeps the mounts current and the process running, and reports whether it has become ready.
+func (p *pod) sync(ctx context.Context) (ready bool, err error) {
+	if err := p.mountSecrets(ctx); err != nil {
+		return false, err
+	}
+	if p.process == nil || p.process.Exited() {
+		program := p.sandbox.bin(p.provider() + "-manager")
+		if p.provider() == vesperProvider {
+			program = p.sandbox.bin("manager")
+		}
+		p.ready = false
+		p.process, err = process.Start(p.sandbox.log(p.deployment.Name), p.env(), program, p.args()...)
+		return false, err
+	}
+	probe := p.spec().Containers[0].ReadinessProbe.HTTPGet.Path
+	p.ready = p.ready || process.Answers(ctx, &http.Client{Timeout: time.Second}, fmt.Sprintf("http://127.0.0.1:%d%s", p.healthPort, probe))
+	return p.ready, nil
+}
+
+func (p *pod) stop() {
+	if p.process != nil {
+		p.process.Stop()
+	}
+}
+
+func (p *pod) mountSecrets(ctx context.Context) error {
+	for _, mount := range p.spec().Containers[0].VolumeMounts {
+		for _, volume := range p.spec().Volumes {
+			if volume.Name != mount.Name || volume.Secret == nil {
+				continue
+			}
+			secret := &corev1.Secret{}
+			if err := p.sandbox.Client.Get(ctx, client.ObjectKey{Namespace: p.deployment.Namespace, Name: volume.Secret.SecretName}, secret); err != nil {
+				return err
+			}
+			if err := process.WriteFiles(filepath.Join(p.root, mount.MountPath), secret.Data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// args moves the manifest's paths below root, and its listeners to loopback.
+func (p *pod) args() (args []string) {
+	for _, arg := range p.spec().Containers[0].Args {
+		args = append(args, strings.Replace(arg, "=/", "="+p.root+"/", 1))
+	}
+	return slices.Concat(args, []string{
+		fmt.Sprintf("--webhook-port=%d", p.webhookPort), fmt.Sprintf("--health-addr=127.0.0.1:%d", p.healthPort),
+		"--webhook-cert-dir=" + filepath.Join(p.root, "tmp/k8s-webhook-server/serving-certs"), "--diagnostics-address=127.0.0.1:0",
+	}, p.extraArgs)
+}
+
+func (p *pod) env() []string {
+	env := []string{"KUBECONFIG=" + filepath.Join(p.root, "kubeconfig"), "TMPDIR=" + filepath.Join(p.root, "tmp")}
+	fields := map[string]string{"metadata.namespace": p.deployment.Namespace, "metadata.name": p.deployment.Name, "metadata.uid": string(p.deployment.UID)}
+	for _, variable := range p.spec().Containers[0].Env {
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			variable.Value = fields[from.FieldRef.FieldPath]
+		}
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	return env
+}

@@ -1,0 +1,139 @@
+package vcenter
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+)
+
+const maxNameLength = 80
+
+func (s *strictVM) CloneVMTask(ctx *simulator.Context, req *types.CloneVM_Task) soap.HasFault {
+	if ctx.Map.Get(req.Folder) == nil {
+		return &methods.CloneVM_TaskBody{Fault_: simulator.Fault("", &types.ManagedObjectNotFound{Obj: req.Folder})}
+	}
+	s.note(ctx, req.Name)
+	s.vcenter.locked(func() { s.vcenter.cloneSpecs[req.Name] = types.MustDeepCopy(req.Spec) })
+	req.Spec.Config = cmp.Or(req.Spec.Config, &types.VirtualMachineConfigSpec{})
+	task := s.startTask(ctx, "clone", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+		if fault := s.checkClone(ctx, req); fault != nil {
+			return nil, fault
+		}
+		return s.clone(ctx, req)
+	})
+	return &methods.CloneVM_TaskBody{Res: &types.CloneVM_TaskResponse{Returnval: task}}
+}
+
+func isLinked(spec types.VirtualMachineCloneSpec) bool {
+	return spec.Location.DiskMoveType == string(types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking)
+}
+
+func (s *strictVM) checkClone(ctx *simulator.Context, req *types.CloneVM_Task) types.BaseMethodFault {
+	spec, source := req.Spec, configOf(ctx, s.vm)
+	if spec.Snapshot != nil {
+		snapshot, ok := ctx.Map.Get(*spec.Snapshot).(*simulator.VirtualMachineSnapshot)
+		if !ok || snapshot.Vm != s.vm.Self {
+			return &types.InvalidArgument{InvalidProperty: "spec.snapshot"}
+		}
+		source = snapshot.Config
+	}
+	switch {
+	case len(req.Name) >= maxNameLength:
+		return &types.InvalidName{Name: req.Name}
+	case spec.Location.Pool == nil || ctx.Map.Get(*spec.Location.Pool) == nil:
+		return &types.InvalidArgument{InvalidProperty: "spec.location.pool"}
+	case isLinked(spec) && spec.Snapshot == nil:
+		return &types.InvalidArgument{InvalidProperty: "spec.location.diskMoveType"}
+	case len(spec.Location.DeviceChange) > 0:
+		return &types.NotSupported{} // vCenter would ignore most of it.
+	case spec.PowerOn:
+		return &types.NotSupported{} // vCenter would hide a failure to start.
+	}
+	return checkConfig(ctx, spec.Config, source, isLinked(spec) || s.keepsParents(ctx, spec))
+}
+
+// keepsParents holds for a full clone of a source with snapshots that does not flatten each disk.
+func (s *strictVM) keepsParents(ctx *simulator.Context, spec types.VirtualMachineCloneSpec) (keeps bool) {
+	ctx.WithLock(s.vm, func() { keeps = s.vm.Snapshot != nil })
+	return keeps && !slices.ContainsFunc(spec.Location.Disk, func(disk types.VirtualMachineRelocateSpecDiskLocator) bool {
+		return disk.DiskMoveType == string(types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndDisallowSharing)
+	})
+}
+
+// clone has the simulator copy the VM, and then applies the configuration as a change that can fail.
+func (s *strictVM) clone(ctx *simulator.Context, req *types.CloneVM_Task) (types.AnyType, types.BaseMethodFault) {
+	bare, config := *req, *req.Spec.Config
+	bare.Folder = *cmp.Or(req.Spec.Location.Folder, &req.Folder)
+	bare.Spec.Config = &types.VirtualMachineConfigSpec{
+		InstanceUuid: cmp.Or(config.InstanceUuid, string(uuid.NewUUID())), Uuid: cmp.Or(config.Uuid, string(uuid.NewUUID())),
+	}
+	bare.Spec.Location.Host = cmp.Or(req.Spec.Location.Host, leastBusyHost(ctx, *req.Spec.Location.Pool))
+	result, fault := delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault { return s.vm.CloneVMTask(ctx, &bare) })
+	if fault != nil {
+		return nil, fault
+	}
+	ref, _ := result.(moRef)
+	vm, _ := ctx.Map.Get(ref).(*simulator.VirtualMachine)
+	s.vcenter.adaptDevices(config.DeviceChange, configOf(ctx, vm).Hardware.Device)
+	if _, fault := reconfigure(ctx, vm, config); fault != nil {
+		return nil, fault
+	}
+	source := object.VirtualDeviceList(configOf(ctx, s.vm).Hardware.Device)
+	ctx.WithLock(vm, func() {
+		vm.Guest.Net = nil // Only a running guest reports cards.
+		for _, device := range vm.Config.Hardware.Device {
+			if backing, ok := device.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok && isLinked(req.Spec) {
+				backing.Parent, _ = source.FindByKey(device.GetVirtualDevice().Key).GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo)
+			}
+		}
+	})
+	return ref, nil
+}
+
+// adaptDevices points disk edits at the clone's own files, and gives new cards their keys and unique MAC addresses.
+func (v *VCenter) adaptDevices(changes []types.BaseVirtualDeviceConfigSpec, own object.VirtualDeviceList) {
+	key := int32(firstCardKey)
+	for _, change := range changes {
+		spec := change.GetVirtualDeviceConfigSpec()
+		switch device := spec.Device.(type) {
+		case *types.VirtualDisk:
+			if spec.Operation == types.VirtualDeviceConfigSpecOperationEdit {
+				device.Backing = own.FindByKey(device.Key).GetVirtualDevice().Backing
+			}
+		case types.BaseVirtualEthernetCard:
+			if card := device.GetVirtualEthernetCard(); spec.Operation == types.VirtualDeviceConfigSpecOperationAdd {
+				card.Key, key = key, key+1
+				if card.AddressType != string(types.VirtualEthernetCardMacTypeManual) {
+					n := lockedGet(v, func() uint16 { v.lastMAC++; return v.lastMAC })
+					card.MacAddress = fmt.Sprintf("00:50:56:9a:%02x:%02x", n>>8, n&0xff)
+				}
+			}
+		}
+	}
+}
+
+// leastBusyHost stands in for DRS. The simulator would leave the clone on its template's host.
+func leastBusyHost(ctx *simulator.Context, poolRef moRef) *moRef {
+	var hosts []moRef
+	pool, _ := ctx.Map.Get(poolRef).(*simulator.ResourcePool)
+	switch owner := ctx.Map.Get(pool.Owner).(type) {
+	case *simulator.ClusterComputeResource:
+		hosts = owner.Host
+	case *mo.ComputeResource:
+		hosts = owner.Host
+	}
+	load := func(ref moRef) (vms int) {
+		host, _ := ctx.Map.Get(ref).(*simulator.HostSystem)
+		ctx.WithLock(host, func() { vms = len(host.Vm) })
+		return vms
+	}
+	return new(slices.MinFunc(hosts, func(a, b moRef) int { return load(a) - load(b) }))
+}

@@ -1,0 +1,129 @@
+package vcenter
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	maxCards     = 10
+	firstCardKey = 4000
+	// maxGuestInfo is the most that a guest is known to be able to read from one key.
+	maxGuestInfo = 64 << 10
+)
+
+func (s *strictVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM_Task) soap.HasFault {
+	s.note(ctx, s.describe(ctx).Name)
+	task := s.startTask(ctx, "reconfigure", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+		config := configOf(ctx, s.vm)
+		if req.Spec.ChangeVersion != "" && req.Spec.ChangeVersion != config.ChangeVersion {
+			return nil, &types.ConcurrentAccess{}
+		}
+		if fault := checkConfig(ctx, &req.Spec, config, false); fault != nil {
+			return nil, fault
+		}
+		for _, change := range req.Spec.DeviceChange {
+			spec := change.GetVirtualDeviceConfigSpec()
+			if disk, ok := spec.Device.(*types.VirtualDisk); ok && spec.FileOperation == types.VirtualDeviceConfigSpecFileOperationDestroy {
+				s.vcenter.bury(VM{Disks: []Disk{describeDisk(disk)}})
+			}
+		}
+		return reconfigure(ctx, s.vm, req.Spec)
+	})
+	return &methods.ReconfigVM_TaskBody{Res: &types.ReconfigVM_TaskResponse{Returnval: task}}
+}
+
+func reconfigure(ctx *simulator.Context, vm *simulator.VirtualMachine, spec types.VirtualMachineConfigSpec) (types.AnyType, types.BaseMethodFault) {
+	defer ctx.Map.AtomicUpdate(ctx, vm, []types.PropertyChange{{Name: "config.changeVersion", Val: time.Now().Format(time.RFC3339Nano)}})
+	return delegate(ctx, vm, func(ctx *simulator.Context) soap.HasFault {
+		return vm.ReconfigVMTask(ctx, &types.ReconfigVM_Task{This: vm.Self, Spec: spec})
+	})
+}
+
+func configOf(ctx *simulator.Context, vm *simulator.VirtualMachine) (config types.VirtualMachineConfigInfo) {
+	ctx.WithLock(vm, func() { config = types.MustDeepCopy(*vm.Config) })
+	return config
+}
+
+// checkConfig refuses a spec that vCenter would. linked says that the disks are about to get a parent.
+func checkConfig(ctx *simulator.Context, spec *types.VirtualMachineConfigSpec, present types.VirtualMachineConfigInfo, linked bool) types.BaseMethodFault {
+	cores := ptr.Deref(cmp.Or(spec.NumCoresPerSocket, present.Hardware.NumCoresPerSocket), 0)
+	if cores > 0 && cmp.Or(spec.NumCPUs, present.Hardware.NumCPU)%cores != 0 {
+		return &types.InvalidArgument{InvalidProperty: "configSpec.numCoresPerSocket"}
+	}
+	if spec.MemoryMB%4 != 0 {
+		return &types.InvalidArgument{InvalidProperty: "configSpec.memoryMB"}
+	}
+	for _, option := range spec.ExtraConfig {
+		if value, _ := option.GetOptionValue().Value.(string); len(value) > maxGuestInfo {
+			return &types.InvalidArgument{InvalidProperty: "configSpec.extraConfig"}
+		}
+	}
+	return checkDevices(ctx, spec.DeviceChange, present.Hardware.Device, linked)
+}
+
+func checkDevices(ctx *simulator.Context, changes []types.BaseVirtualDeviceConfigSpec, devices object.VirtualDeviceList, linked bool) types.BaseMethodFault {
+	devices = slices.Clone(devices)
+	for i, change := range changes {
+		spec := change.GetVirtualDeviceConfigSpec()
+		existing, valid := devices.FindByKey(spec.Device.GetVirtualDevice().Key), false
+		switch spec.Operation {
+		case types.VirtualDeviceConfigSpecOperationAdd:
+			valid, devices = existing == nil && hasNetwork(ctx, spec.Device), append(devices, spec.Device)
+		case types.VirtualDeviceConfigSpecOperationRemove:
+			valid, devices = existing != nil, slices.DeleteFunc(devices, func(d types.BaseVirtualDevice) bool { return d == existing })
+		case types.VirtualDeviceConfigSpecOperationEdit:
+			valid = existing != nil && spec.FileOperation == "" && mayResize(existing, spec.Device, linked)
+		}
+		if !valid {
+			return &types.InvalidDeviceOperation{InvalidDeviceSpec: types.InvalidDeviceSpec{DeviceIndex: int32(i)}} //nolint:gosec // A spec has few changes.
+		}
+	}
+	if len(devices.SelectByType((*types.VirtualEthernetCard)(nil))) > maxCards {
+		return &types.TooManyDevices{}
+	}
+	return nil
+}
+
+func hasNetwork(ctx *simulator.Context, device types.BaseVirtualDevice) bool {
+	_, isCard := device.(types.BaseVirtualEthernetCard)
+	return !isCard || networkOf(ctx, device) != ""
+}
+
+// networkOf returns the name of a card's network, or "" if there is no such network.
+func networkOf(ctx *simulator.Context, card types.BaseVirtualDevice) string {
+	switch backing := card.GetVirtualDevice().Backing.(type) {
+	case *types.VirtualEthernetCardNetworkBackingInfo:
+		for _, entity := range ctx.Map.All("Network") {
+			if network, ok := entity.(*mo.Network); ok && network.Name == backing.DeviceName {
+				return network.Name
+			}
+		}
+	case *types.VirtualEthernetCardDistributedVirtualPortBackingInfo:
+		ref := moRef{Type: "DistributedVirtualPortgroup", Value: backing.Port.PortgroupKey}
+		if group, ok := ctx.Map.Get(ref).(*simulator.DistributedVirtualPortgroup); ok && backing.Port.SwitchUuid != "" {
+			return group.Name
+		}
+	}
+	return ""
+}
+
+// mayResize holds for any edit but a disk's, which may only grow, with both sizes alike, and not if it has a parent.
+func mayResize(existing, edited types.BaseVirtualDevice, linked bool) bool {
+	before, wasDisk := existing.(*types.VirtualDisk)
+	after, isDisk := edited.(*types.VirtualDisk)
+	if !wasDisk || !isDisk {
+		return wasDisk == isDisk
+	}
+	grows := after.CapacityInBytes > before.CapacityInBytes && !linked && !describeDisk(before).Linked
+	return after.Backing != nil && after.CapacityInBytes == after.CapacityInKB<<10 && (grows || after.CapacityInBytes == before.CapacityInBytes)
+}

@@ -1,0 +1,84 @@
+package vcenter
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+func (s *strictVM) PowerOnVMTask(ctx *simulator.Context, req *types.PowerOnVM_Task) soap.HasFault {
+	s.note(ctx, s.describe(ctx).Name)
+	task := s.startTask(ctx, "powerOn", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+		_, fault := delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault { return s.vm.PowerOnVMTask(ctx, req) })
+		if guests := s.guests(); fault == nil && guests != nil {
+			guests.Boot(s.describe(ctx))
+		}
+		return nil, fault
+	})
+	return &methods.PowerOnVM_TaskBody{Res: &types.PowerOnVM_TaskResponse{Returnval: task}}
+}
+
+func (s *strictVM) guests() Guests {
+	return lockedGet(s.vcenter, func() Guests { return s.vcenter.guests })
+}
+
+func (s *strictVM) PowerOffVMTask(ctx *simulator.Context, _ *types.PowerOffVM_Task) soap.HasFault {
+	s.note(ctx, s.describe(ctx).Name)
+	return &methods.PowerOffVM_TaskBody{Res: &types.PowerOffVM_TaskResponse{Returnval: s.startTask(ctx, "powerOff", s.stop)}}
+}
+
+// stop leaves the guest's last addresses in place, as vCenter does.
+func (s *strictVM) stop(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+	ctx.Map.AtomicUpdate(ctx, s.vm, []types.PropertyChange{toolsStatus(false)})
+	return delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault {
+		return s.vm.PowerOffVMTask(ctx, &types.PowerOffVM_Task{This: s.vm.Self})
+	})
+}
+
+func (s *strictVM) ShutdownGuest(ctx *simulator.Context, _ *types.ShutdownGuest) soap.HasFault {
+	vm := s.describe(ctx)
+	s.note(ctx, vm.Name)
+	switch {
+	case vm.Power != types.VirtualMachinePowerStatePoweredOn:
+		return &methods.ShutdownGuestBody{Fault_: simulator.Fault("", &types.InvalidPowerState{ExistingState: vm.Power})}
+	case !vm.ToolsRunning:
+		return &methods.ShutdownGuestBody{Fault_: simulator.Fault("VMware Tools is not running in this virtual machine.", &types.ToolsUnavailable{})}
+	case !s.vcenter.takeFault(s.method, func(f *Fault) bool { return f.Vanish }).Vanish:
+		later := ctx.For(vim25.Path)
+		time.AfterFunc(100*time.Millisecond, func() { _, _ = s.stop(later) }) // It fails only if the VM is off already.
+	}
+	return &methods.ShutdownGuestBody{Res: &types.ShutdownGuestResponse{}}
+}
+
+// DestroyTask takes every attached disk with the VM.
+func (s *strictVM) DestroyTask(ctx *simulator.Context, req *types.Destroy_Task) soap.HasFault {
+	s.note(ctx, s.describe(ctx).Name)
+	task := s.startTask(ctx, "destroy", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+		vm := s.describe(ctx)
+		if _, fault := delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault { return s.vm.DestroyTask(ctx, req) }); fault != nil {
+			return nil, fault
+		}
+		s.vcenter.bury(vm)
+		if guests := s.guests(); guests != nil {
+			guests.Destroyed(vm)
+		}
+		return nil, nil
+	})
+	return &methods.Destroy_TaskBody{Res: &types.Destroy_TaskResponse{Returnval: task}}
+}
+
+func (v *VCenter) bury(vm VM) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, disk := range vm.Disks {
+		v.destroyedDisks = append(v.destroyedDisks, disk.File)
+	}
+	for _, module := range v.modules {
+		module.Members = slices.DeleteFunc(module.Members, func(id string) bool { return id == vm.Ref.Value })
+	}
+}

@@ -1,0 +1,112 @@
+package vcenter
+
+import (
+	"reflect"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// strictVM answers one call on a VM.
+type strictVM struct {
+	standIn
+
+	vcenter *VCenter
+	vm      *simulator.VirtualMachine
+	method  string
+}
+
+// work is the body of a task.
+type work func(*simulator.Context) (types.AnyType, types.BaseMethodFault)
+
+// startTask runs work as a task with vCenter's names. Unlike the simulator's, it holds no lock
+// while it runs, and a second task on a busy VM fails where the simulator would queue it.
+func (s *strictVM) startTask(ctx *simulator.Context, descriptionID string, do work) moRef {
+	var fault Fault
+	if isClient(ctx) {
+		fault = s.vcenter.takeFault(s.method, func(f *Fault) bool { return f.FailTask != nil || f.HoldTask != nil || f.Vanish })
+	}
+	task := simulator.CreateTask(s.vm.Self, descriptionID, nil)
+	task.Info.Name, task.Info.State = s.method, types.TaskInfoStateRunning
+	ctx.WithLock(s.vm, func() { ctx.Map.Put(task) })
+	ctx.Map.AtomicUpdate(ctx, task, []types.PropertyChange{{Name: "info.key", Val: task.Self.Value}, {Name: "info.task", Val: task.Self}})
+
+	release, free := s.occupy()
+	if !free {
+		fault = Fault{FailTask: &types.TaskInProgress{Task: task.Self}}
+	}
+	ctx = ctx.For(vim25.Path) // A context is also the owner of locks, so each goroutine needs its own.
+	go func() {
+		result, failure := s.perform(ctx, fault, do)
+		if release(); fault.Vanish {
+			ctx.Map.Remove(ctx, task.Self)
+			return
+		}
+		ctx.Map.AtomicUpdate(ctx, task, taskEnd(result, failure))
+	}()
+	return task.Self
+}
+
+// occupy marks the VM busy. Any number of clones may read one source.
+func (s *strictVM) occupy() (release func(), free bool) {
+	v := s.vcenter
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if s.method == "CloneVM_Task" || v.busy[s.vm.Self] {
+		return func() {}, s.method == "CloneVM_Task"
+	}
+	v.busy[s.vm.Self] = true
+	return func() { v.locked(func() { delete(v.busy, s.vm.Self) }) }, true
+}
+
+func (s *strictVM) perform(ctx *simulator.Context, fault Fault, do work) (types.AnyType, types.BaseMethodFault) {
+	if fault.HoldTask != nil {
+		select {
+		case <-fault.HoldTask:
+		case <-s.vcenter.closed:
+			return nil, &types.RequestCanceled{}
+		}
+	}
+	if fault.FailTask != nil {
+		return nil, fault.FailTask
+	}
+	return do(ctx)
+}
+
+func taskEnd(result types.AnyType, failure types.BaseMethodFault) []types.PropertyChange {
+	if failure != nil {
+		return []types.PropertyChange{
+			{Name: "info.state", Val: types.TaskInfoStateError},
+			{Name: "info.error", Val: types.LocalizedMethodFault{Fault: failure, LocalizedMessage: "The operation failed."}},
+		}
+	}
+	return []types.PropertyChange{{Name: "info.state", Val: types.TaskInfoStateSuccess}, {Name: "info.result", Val: result}}
+}
+
+// delegate calls one of the simulator's own task methods on a VM, and waits for that task.
+func delegate(ctx *simulator.Context, vm *simulator.VirtualMachine, call func(*simulator.Context) soap.HasFault) (types.AnyType, types.BaseMethodFault) {
+	var answer soap.HasFault
+	inner := ctx.For(vim25.Path)
+	inner.WithLock(vm, func() { answer = call(inner) })
+	if fault := answer.Fault(); fault != nil {
+		return nil, &types.SystemError{Reason: fault.String}
+	}
+	// Each method has an answer type of its own, and all have this shape.
+	ref, _ := reflect.ValueOf(answer).Elem().FieldByName("Res").Elem().FieldByName("Returnval").Interface().(moRef)
+	task, _ := ctx.Map.Get(ref).(*simulator.Task)
+	if task.Wait(); task.Info.Error != nil {
+		return nil, task.Info.Error.Fault
+	}
+	return task.Info.Result, nil
+}
+
+// note adds a client's call to the history of the VM with that name.
+func (s *strictVM) note(ctx *simulator.Context, name string) {
+	if v := s.vcenter; isClient(ctx) {
+		v.locked(func() { v.history[name] = append(v.history[name], s.method) })
+	}
+}
+
+func (s *strictVM) describe(ctx *simulator.Context) VM { return describe(ctx, s.vm) }

@@ -1,0 +1,146 @@
+package vcenter
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
+)
+
+// VM is a VM as vCenter has it at one moment.
+type VM struct {
+	Ref                    types.ManagedObjectReference
+	Name, Host             string
+	BIOSUUID, InstanceUUID string
+	Power                  types.VirtualMachinePowerState
+	CPUs, MemoryMiB        int32
+	Cards                  []Card
+	Disks                  []Disk
+	ExtraConfig            map[string]string
+
+	// These come from the guest.
+	ToolsRunning bool
+	HostName     string
+	Addresses    []string
+}
+
+// Card is a network card, with the addresses that the guest reports on it. Key is -1 for one that is not virtual hardware.
+type Card struct {
+	Key          int32
+	MAC, Network string
+	Addresses    []netip.Prefix
+}
+
+// Disk is a virtual disk.
+type Disk struct {
+	File   string
+	GiB    int64
+	Linked bool
+}
+
+func (v *VCenter) context() *simulator.Context {
+	return &simulator.Context{Context: context.Background(), Map: v.model.Map()}
+}
+
+// VMs lists the VMs by name, without the templates.
+func (v *VCenter) VMs() (vms []VM) {
+	ctx := v.context()
+	for _, entity := range ctx.Map.All("VirtualMachine") {
+		if vm, ok := entity.(*simulator.VirtualMachine); ok {
+			if described := describe(ctx, vm); described.Name != Template && described.Name != FlatTemplate {
+				vms = append(vms, described)
+			}
+		}
+	}
+	slices.SortFunc(vms, func(a, b VM) int { return cmp.Compare(a.Name, b.Name) })
+	return vms
+}
+
+func describe(ctx *simulator.Context, vm *simulator.VirtualMachine) (d VM) {
+	ctx.WithLock(vm, func() {
+		config := vm.Config
+		d = VM{
+			Ref: vm.Self, Name: vm.Name, BIOSUUID: config.Uuid, InstanceUUID: config.InstanceUuid, Power: vm.Runtime.PowerState,
+			CPUs: config.Hardware.NumCPU, MemoryMiB: config.Hardware.MemoryMB, ExtraConfig: map[string]string{},
+			ToolsRunning: vm.Guest.ToolsRunningStatus == toolsStatus(true).Val, HostName: vm.Guest.HostName,
+		}
+		if host, ok := ctx.Map.Get(ptr.Deref(vm.Runtime.Host, moRef{})).(*simulator.HostSystem); ok {
+			d.Host = host.Name
+		}
+		for _, option := range config.ExtraConfig {
+			d.ExtraConfig[option.GetOptionValue().Key], _ = option.GetOptionValue().Value.(string)
+		}
+		for _, nic := range vm.Guest.Net {
+			d.Addresses = append(d.Addresses, nic.IpAddress...)
+		}
+		for _, device := range config.Hardware.Device {
+			if disk, ok := device.(*types.VirtualDisk); ok {
+				d.Disks = append(d.Disks, describeDisk(disk))
+			} else if card, ok := device.(types.BaseVirtualEthernetCard); ok {
+				d.Cards = append(d.Cards, Card{Key: device.GetVirtualDevice().Key, MAC: card.GetVirtualEthernetCard().MacAddress, Network: networkOf(ctx, device)})
+			}
+		}
+	})
+	return d
+}
+
+func describeDisk(disk *types.VirtualDisk) Disk {
+	d := Disk{GiB: disk.CapacityInBytes >> 30}
+	if backing, ok := disk.Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok {
+		d.File, d.Linked = backing.FileName, backing.Parent != nil
+	}
+	return d
+}
+
+func toolsStatus(running bool) types.PropertyChange {
+	status := types.VirtualMachineToolsRunningStatusGuestToolsNotRunning
+	if running {
+		status = types.VirtualMachineToolsRunningStatusGuestToolsRunning
+	}
+	return types.PropertyChange{Name: "guest.toolsRunningStatus", Val: string(status)}
+}
+
+// Report is VMware Tools in a VM telling vCenter of the guest. With no host name, they have stopped.
+func (v *VCenter) Report(vm types.ManagedObjectReference, hostName string, cards []Card) {
+	var nics []types.GuestNicInfo
+	var primary string
+	for _, card := range cards {
+		nic := types.GuestNicInfo{DeviceConfigId: card.Key, MacAddress: card.MAC, Network: card.Network, Connected: true, IpConfig: &types.NetIpConfigInfo{}}
+		for _, address := range card.Addresses {
+			text := address.Addr().String()
+			primary, nic.IpAddress = cmp.Or(primary, text), append(nic.IpAddress, text)
+			nic.IpConfig.IpAddress = append(nic.IpConfig.IpAddress,
+				types.NetIpConfigInfoIpAddress{IpAddress: text, PrefixLength: int32(address.Bits()), State: "preferred"}) //nolint:gosec // At most 128.
+		}
+		nics = append(nics, nic)
+	}
+	v.Set(vm, toolsStatus(hostName != ""), types.PropertyChange{Name: "guest.hostName", Val: hostName},
+		types.PropertyChange{Name: "guest.ipAddress", Val: primary}, types.PropertyChange{Name: "guest.net", Val: nics})
+}
+
+// Set changes properties of a VM that no call can, if the VM still exists.
+func (v *VCenter) Set(vm types.ManagedObjectReference, changes ...types.PropertyChange) {
+	ctx := v.context()
+	if found := ctx.Map.Get(vm); found != nil {
+		ctx.Map.AtomicUpdate(ctx, found, changes)
+	}
+}
+
+// History lists the calls that clients have made to create or change the VM of that name, in order.
+func (v *VCenter) History(name string) []string {
+	return lockedGet(v, func() []string { return slices.Clone(v.history[name]) })
+}
+
+// CloneSpec is the spec that the VM of that name was last asked for with.
+func (v *VCenter) CloneSpec(name string) types.VirtualMachineCloneSpec {
+	return lockedGet(v, func() types.VirtualMachineCloneSpec { return v.cloneSpecs[name] })
+}
+
+// DestroyedDisks lists the file of every disk that has been destroyed.
+func (v *VCenter) DestroyedDisks() []string {
+	return lockedGet(v, func() []string { return slices.Clone(v.destroyedDisks) })
+}
