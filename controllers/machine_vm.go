@@ -129,7 +129,7 @@ func mirrorVM(m *infrav1.VSphereMachine, vm *infrav1.VSphereVM) error {
 	if c == nil {
 		o := outcome.Wait(infrav1.NotProvisionedReason, "waiting for VSphereVM %s to report", vm.Name).WithGrace(answerGrace)
 		if m.Spec.ProviderID != "" {
-			o.WithStatus(metav1.ConditionUnknown)
+			o = o.WithStatus(metav1.ConditionUnknown)
 		}
 		return o
 	}

@@ -49,7 +49,7 @@ func connect(ctx *context.ControllerContext, object loop.Object, lease *vsphere.
 			Username: account.Username, Password: account.Password,
 		}))
 		if o != nil && o.Failed && to.identity.Name == "" {
-			o.WithRetry(credentialsRetry)
+			o = o.WithRetry(credentialsRetry)
 		}
 	}
 	outcome.Set(object, infrav1.VCenterAvailableCondition, infrav1.VCenterAvailableReason, o)

@@ -9,7 +9,7 @@ const (
 	// VMFinalizer holds a VSphereVM until its VM is proven gone.
 	VMFinalizer = "vspherevm.infrastructure.cluster.x-k8s.io"
 	// SecretIdentitySetFinalizer holds a credentials Secret while a cluster uses it.
-	SecretIdentitySetFinalizer = "vspherecluster/infrastructure.cluster.x-k8s.io" //nolint:gosec // A name, not a credential.
+	SecretIdentitySetFinalizer = "vspherecluster/infrastructure.cluster.x-k8s.io"
 	// IPAddressClaimFinalizer holds an IPAddressClaim while a VM may use its address.
 	IPAddressClaimFinalizer = "vspherevm.infrastructure.cluster.x-k8s.io/ip-claim-protection"
 	// IPPoolFinalizer holds a VSphereIPPool while it has leases.

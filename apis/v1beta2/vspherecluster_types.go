@@ -128,7 +128,9 @@ type VSphereCluster struct {
 func (c *VSphereCluster) GetConditions() []metav1.Condition { return c.Status.Conditions }
 
 // SetConditions replaces the conditions.
-func (c *VSphereCluster) SetConditions(conditions []metav1.Condition) { c.Status.Conditions = conditions }
+func (c *VSphereCluster) SetConditions(conditions []metav1.Condition) {
+	c.Status.Conditions = conditions
+}
 
 // VSphereClusterList is a list of VSphereClusters.
 // +kubebuilder:object:root=true

@@ -84,7 +84,9 @@ type VSphereIPPool struct {
 func (p *VSphereIPPool) GetConditions() []metav1.Condition { return p.Status.Conditions }
 
 // SetConditions replaces the conditions.
-func (p *VSphereIPPool) SetConditions(conditions []metav1.Condition) { p.Status.Conditions = conditions }
+func (p *VSphereIPPool) SetConditions(conditions []metav1.Condition) {
+	p.Status.Conditions = conditions
+}
 
 // VSphereIPPoolList is a list of VSphereIPPools.
 // +kubebuilder:object:root=true

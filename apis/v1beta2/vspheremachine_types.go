@@ -77,7 +77,9 @@ type VSphereMachine struct {
 func (m *VSphereMachine) GetConditions() []metav1.Condition { return m.Status.Conditions }
 
 // SetConditions replaces the conditions.
-func (m *VSphereMachine) SetConditions(conditions []metav1.Condition) { m.Status.Conditions = conditions }
+func (m *VSphereMachine) SetConditions(conditions []metav1.Condition) {
+	m.Status.Conditions = conditions
+}
 
 // VSphereMachineList is a list of VSphereMachines.
 // +kubebuilder:object:root=true

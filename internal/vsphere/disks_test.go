@@ -23,12 +23,13 @@ func TestForeignDisks(t *testing.T) {
 		own  OwnDisks
 		want []int32
 	}{
-		"no record":                    {OwnDisks{}, []int32{2001, 2002}},
-		"a record of no disks":         {recorded(), []int32{2000, 2001, 2002}},
-		"keys alone":                   {recorded(Disk{Key: 2000}, Disk{Key: 2001}), []int32{2002}},
-		"attached later":               {recorded(Disk{2000, "a"}), []int32{2001, 2002}},
-		"another disk in our slot":     {recorded(Disk{2000, "a"}, Disk{2001, "gone"}), []int32{2001, 2002}},
-		"first-class even if recorded": {recorded(Disk{2000, "a"}, Disk{2001, "b"}, Disk{2002, "c"}), []int32{2002}},
+		"no record": {OwnDisks{}, []int32{2001, 2002}},
+		"no record, and the first disk lies elsewhere": {OwnDisks{home: "[ds] vm/"}, []int32{2000, 2001, 2002}},
+		"a record of no disks":                         {recorded(), []int32{2000, 2001, 2002}},
+		"keys alone":                                   {recorded(Disk{Key: 2000}, Disk{Key: 2001}), []int32{2002}},
+		"attached later":                               {recorded(Disk{2000, "a"}), []int32{2001, 2002}},
+		"another disk in our slot":                     {recorded(Disk{2000, "a"}, Disk{2001, "gone"}), []int32{2001, 2002}},
+		"first-class even if recorded":                 {recorded(Disk{2000, "a"}, Disk{2001, "b"}, Disk{2002, "c"}), []int32{2002}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var keys []int32

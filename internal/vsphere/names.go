@@ -69,7 +69,9 @@ func match(name, base string, candidates []entity) []entity {
 		return candidates
 	}
 	for _, matches := range []func(entity) bool{
-		func(e entity) bool { return strings.Contains(name, "/") && !path.IsAbs(name) && e.path == path.Join(base, name) },
+		func(e entity) bool {
+			return strings.Contains(name, "/") && !path.IsAbs(name) && e.path == path.Join(base, name)
+		},
 		func(e entity) bool { return endsIn(e.path, func(end string) bool { return end == name }) },
 		func(e entity) bool { return endsIn(e.path, func(end string) bool { return unescape(end) == name }) },
 		func(e entity) bool {

@@ -35,6 +35,12 @@ func TestPickTakesTheStrictestReading(t *testing.T) {
 	}
 }
 
+func TestPickTakesNoPartOfANameOrPath(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(match("prod", "/dc/network", networksAt("dev%2fprod"))).To(BeEmpty())
+	g.Expect(match("/dc/network/a", "/dc/network", networksAt("dc/network/a", "a"))).To(Equal(networksAt("dc/network/a", "a")[1:]))
+}
+
 func TestPickErrorsListTheChoices(t *testing.T) {
 	const both = "/dc/network/a/net (network-1), /dc/network/b/net (network-0)"
 	g, candidates := NewWithT(t), networksAt("b/net", "a/net")

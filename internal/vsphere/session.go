@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"regexp"
 	"sync"
 	"time"
 
@@ -51,14 +52,21 @@ func (s *session) connection() (*connection, error) {
 }
 
 func (s *session) set(c *connection, err error) {
+	if _, before := s.connection(); sameTrouble(before, err) {
+		return
+	}
 	s.mu.Lock()
-	unchanged := err != nil && s.err != nil && err.Error() == s.err.Error()
 	s.current, s.err = c, err
 	s.mu.Unlock()
-	if !unchanged {
-		klog.Background().V(2).Info("vCenter session changed", "target", s.target.String(), "up", c != nil, "cause", err)
-		s.watcher.wakeAll()
-	}
+	klog.Background().V(2).Info("vCenter session changed", "target", s.target.String(), "up", c != nil, "cause", err)
+	s.watcher.wakeAll()
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// sameTrouble ignores numbers, or each retry's new port or time would rewrite a whole fleet's conditions.
+func sameTrouble(a, b error) bool {
+	return a != nil && b != nil && digits.ReplaceAllString(a.Error(), "") == digits.ReplaceAllString(b.Error(), "")
 }
 
 // run keeps the session logged in and watching until ctx ends.

@@ -85,7 +85,7 @@ func checkDevices(ctx *simulator.Context, changes []types.BaseVirtualDeviceConfi
 			valid = existing != nil && spec.FileOperation == "" && mayResize(existing, spec.Device, linked)
 		}
 		if !valid {
-			return &types.InvalidDeviceOperation{InvalidDeviceSpec: types.InvalidDeviceSpec{DeviceIndex: int32(i)}} //nolint:gosec // A spec has few changes.
+			return &types.InvalidDeviceOperation{InvalidDeviceSpec: types.InvalidDeviceSpec{DeviceIndex: int32(i)}}
 		}
 	}
 	if len(devices.SelectByType((*types.VirtualEthernetCard)(nil))) > maxCards {
