@@ -166,14 +166,20 @@ func (r *claimReconciler) delete(pass *loop.Pass[*ipamv1.IPAddressClaim]) error 
 		return outcome.Wait(clusterv1.DeletingReason, "the address stays leased until its VM is gone").WithGrace(taskGrace)
 	}
 	leases, err := leasesOf(ctx)
+	if err == nil && pass.Object.Status.AddressRef.Name == "" {
+		// It may have got a lease that neither its status nor the cache shows yet.
+		var all ipamv1.IPAddressList
+		err = ctx.APIReader.List(ctx, &all, client.InNamespace(pass.Object.Namespace))
+		leases = slices.DeleteFunc(all.Items, func(a ipamv1.IPAddress) bool { return !serves(&a, pass.Object) })
+	}
 	if err != nil {
 		return err
 	}
 	return releaseLeases(ctx.ControllerContext, leases)
 }
 
-// releaseOrphans lets go of the leases that the garbage collector is deleting after their claim.
-// Any other lease with no claim stays: a restore or a move may be about to bring the claim.
+// releaseOrphans lets go of a lease whose claim is gone, once someone deletes it. Until then it stays:
+// a VM may still have the address, or a restore or a move may be about to bring the claim.
 func (r *claimReconciler) releaseOrphans(ctx stdcontext.Context, key client.ObjectKey) error {
 	controllerCtx := r.WithContext(ctx)
 	leases, err := cachedLeases(controllerCtx, leasesByClaim, key)

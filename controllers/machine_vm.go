@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
@@ -157,5 +158,5 @@ func mirrorStatus(m *infrav1.VSphereMachine, vm *infrav1.VSphereVM) {
 			m.Status.Addresses = append(m.Status.Addresses, clusterv1.MachineAddress{Type: kind, Address: address})
 		}
 	}
-	m.Status.Addresses = append(m.Status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineInternalDNS, Address: vm.Name})
+	m.Status.Addresses = append(m.Status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineInternalDNS, Address: guest.HostName(vm.Name)})
 }

@@ -144,6 +144,9 @@ func (p *vmPass) leaseOf(claim *ipamv1.IPAddressClaim) (guest.Lease, error) {
 	if err := loop.Get(p, p.Client, p.APIReader, sibling(claim, claim.Status.AddressRef.Name), address); err != nil {
 		return guest.Lease{}, fmt.Errorf("reading the address of IPAddressClaim %s: %w", claim.Name, err)
 	}
+	if address.Spec.ClaimRef.Name != claim.Name {
+		return guest.Lease{}, fmt.Errorf("IPAddressClaim %s points at IPAddress %s, which is another claim's", claim.Name, address.Name)
+	}
 	return parseLease(address)
 }
 

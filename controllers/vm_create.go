@@ -40,7 +40,7 @@ func (p *vmPass) clone() error {
 	p.record = vmRecord{
 		InstanceUUID: cmp.Or(p.record.InstanceUUID, string(vm.UID)),
 		Template:     plan.Template, Folder: plan.Folder, ComputeCluster: plan.ComputeCluster,
-		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks,
+		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks, Cards: cardsDigest(vm),
 	}
 	if err := p.saveRecord(); err != nil {
 		return err

@@ -40,7 +40,9 @@ type vmFacts struct {
 	// recorded means that spec.biosUUID is set, so the VM may have booted.
 	recorded bool
 	// configured means that the guestinfo is in place, or is not ours to write.
-	configured   bool
+	configured bool
+	// wrongCards means that the spec's networks or MAC addresses have changed since the clone started.
+	wrongCards   bool
 	powerOffMode infrav1.VirtualMachinePowerOpMode
 	shutdown     shutdownState
 }
@@ -70,6 +72,8 @@ func nextFirstBootStep(f vmFacts) vmStep {
 		return stepRecord
 	case f.vm.Power != vsphere.PoweredOff:
 		return stepPowerOff // Someone started it with no guestinfo, which a guest reads only as it boots.
+	case f.wrongCards:
+		return stepDispose // It has never booted, so a new clone loses nothing.
 	default:
 		return stepConfigure
 	}

@@ -55,9 +55,10 @@ func allVMFacts() (all []vmFacts) {
 	for _, vm := range vms {
 		for _, mode := range []infrav1.VirtualMachinePowerOpMode{"", "hard", "soft", "trySoft"} {
 			for _, shutdown := range []shutdownState{shutdownNotAsked, shutdownUnderWay, shutdownFailed} {
-				for bits := range 8 {
+				for bits := range 16 {
 					all = append(all, vmFacts{
 						vm: vm, powerOffMode: mode, shutdown: shutdown, deleting: bits&1 != 0, recorded: bits&2 != 0, configured: bits&4 != 0,
+						wrongCards: bits&8 != 0,
 					})
 				}
 			}
@@ -66,24 +67,31 @@ func allVMFacts() (all []vmFacts) {
 	return all
 }
 
-func TestNextStepInvariants(t *testing.T) {
-	is := func(f vmFacts, power vsphere.Power) bool {
-		return f.vm != nil && f.vm.Reach == vsphere.Connected && f.vm.Power == power
+func is(f vmFacts, power vsphere.Power) bool {
+	return f.vm != nil && f.vm.Reach == vsphere.Connected && f.vm.Power == power
+}
+
+func mayPowerOff(f vmFacts) bool {
+	if f.deleting {
+		return is(f, "suspended") || is(f, vsphere.PoweredOn) && f.powerOffMode != infrav1.VirtualMachinePowerOpModeSoft
 	}
+	return !f.recorded && !f.configured
+}
+
+func mayDispose(f vmFacts) bool {
+	return is(f, vsphere.PoweredOff) && (f.deleting || f.wrongCards && !f.recorded)
+}
+
+func TestNextStepInvariants(t *testing.T) {
 	for step, allowed := range map[vmStep]func(vmFacts) bool{
 		stepClone:     func(f vmFacts) bool { return f.vm == nil && !f.recorded && !f.deleting },
 		stepConfigure: func(f vmFacts) bool { return is(f, vsphere.PoweredOff) && !f.recorded && !f.deleting },
 		stepRecord:    func(f vmFacts) bool { return f.vm != nil && f.configured && !f.deleting },
 		stepPowerOn:   func(f vmFacts) bool { return f.vm != nil && f.recorded && !f.deleting },
 		stepShutDown:  func(f vmFacts) bool { return is(f, vsphere.PoweredOn) && f.deleting && f.shutdown != shutdownUnderWay },
-		stepDispose:   func(f vmFacts) bool { return is(f, vsphere.PoweredOff) && f.deleting },
+		stepDispose:   mayDispose,
 		stepRelease:   func(f vmFacts) bool { return f.vm == nil && f.deleting },
-		stepPowerOff: func(f vmFacts) bool {
-			if f.deleting {
-				return is(f, "suspended") || is(f, vsphere.PoweredOn) && f.powerOffMode != infrav1.VirtualMachinePowerOpModeSoft
-			}
-			return !f.recorded && !f.configured
-		},
+		stepPowerOff:  mayPowerOff,
 	} {
 		t.Run(string(step), func(t *testing.T) {
 			leadingHere := slices.DeleteFunc(allVMFacts(), func(f vmFacts) bool { return nextStep(f) != step })

@@ -107,6 +107,7 @@ func (p *vmPass) facts() (f vmFacts, err error) {
 	f = vmFacts{
 		vm: p.seen.VM, deleting: p.deleting(), recorded: mayBeRunning(p.VSphereVM),
 		configured:   p.seen.Succeeded == vsphere.Configure,
+		wrongCards:   p.record.clonedByUs() && p.record.Cards != cardsDigest(p.VSphereVM),
 		powerOffMode: p.VSphereVM.Spec.PowerOffMode, shutdown: p.shutdownState(),
 	}
 	if f.vm != nil && !f.deleting && !f.recorded && !f.configured && f.vm.Power != vsphere.PoweredOff {

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 
@@ -25,6 +26,17 @@ type vmRecord struct {
 	Snapshot       string            `json:"snapshot,omitempty"`
 	CloneMode      infrav1.CloneMode `json:"cloneMode,omitempty"`
 	Disks          []vsphere.Disk    `json:"disks,omitempty"`
+	// Cards is the cardsDigest of the spec that was cloned.
+	Cards string `json:"cards,omitempty"`
+}
+
+// cardsDigest sums up the part of network.devices that a clone turns into hardware.
+func cardsDigest(vm *infrav1.VSphereVM) string {
+	var cards []byte
+	for _, device := range vm.Spec.Network.Devices {
+		cards = fmt.Appendf(cards, "%q %q\n", device.NetworkName, device.MACAddr)
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(cards))
 }
 
 // readRecord returns a record of version 0 if there is none.

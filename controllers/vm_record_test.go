@@ -13,7 +13,7 @@ import (
 const (
 	storedRecordKey = "vsphere.infrastructure.cluster.x-k8s.io/vm-record"
 	storedRecordV1  = `{"version":1,"instanceUUID":"50ab","template":"vm-1","folder":"group-v2","computeCluster":"domain-c3",` +
-		`"snapshot":"snapshot-4","cloneMode":"linkedClone","disks":[{"key":2000,"uuid":"6000C29a"},{"key":2001}]}`
+		`"snapshot":"snapshot-4","cloneMode":"linkedClone","disks":[{"key":2000,"uuid":"6000C29a"},{"key":2001}],"cards":"0123456789abcdef"}`
 )
 
 func vmWithRecord(text string) *infrav1.VSphereVM {
@@ -27,7 +27,7 @@ func TestRecordFormatVersion1(t *testing.T) {
 		`{"version":1}`: {},
 		storedRecordV1: {
 			InstanceUUID: "50ab", Template: "vm-1", Folder: "group-v2", ComputeCluster: "domain-c3", Snapshot: "snapshot-4",
-			CloneMode: infrav1.LinkedClone, Disks: []vsphere.Disk{{Key: 2000, UUID: "6000C29a"}, {Key: 2001}},
+			CloneMode: infrav1.LinkedClone, Disks: []vsphere.Disk{{Key: 2000, UUID: "6000C29a"}, {Key: 2001}}, Cards: "0123456789abcdef",
 		},
 	} {
 		g, vm := NewWithT(t), &infrav1.VSphereVM{}

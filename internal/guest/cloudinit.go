@@ -49,13 +49,17 @@ func UserData(format string, value []byte) (Info, error) {
 	return encode(userDataKey, "gzip+base64", packed.Bytes())
 }
 
+// HostName is a VM's name without dots. cloud-init cuts a name at the first, which would
+// give every machine of a deployment such as md-v1.36 the same Node name.
+func HostName(vmName string) string { return strings.ReplaceAll(vmName, ".", "-") }
+
 // Metadata renders the host name and network configuration. macs are the addresses of the VM's cards, in order.
 // It is block YAML in plain base64, the only form that the cloud provider reads.
 func Metadata(name string, nics []NIC, macs []string) (Info, error) {
 	if len(macs) != len(nics) {
 		return nil, fmt.Errorf("spec.network.devices lists %d devices, but the VM has %d network cards", len(nics), len(macs))
 	}
-	m := metadata{InstanceID: name, LocalHostname: name, Hostname: name}
+	m := metadata{InstanceID: name, LocalHostname: HostName(name), Hostname: HostName(name)}
 	m.Network = netplan{Version: 2, Ethernets: map[string]ethernet{}}
 	for i, nic := range nics {
 		m.Network.Ethernets[fmt.Sprintf("id%d", i)] = newEthernet(nic, macs[i])

@@ -88,7 +88,7 @@ func TestMetadataWaitsOnlyForWhatWillCome(t *testing.T) {
 // Go's readers differ from it, so this looks at the text.
 func TestMetadataQuotesWhatYAMLWouldConvert(t *testing.T) {
 	for _, value := range []string{
-		"no", "on", "y", "true", "null", "123", "0123", "0x1f", "0b11", "1.5", "2024-01-01",
+		"no", "on", "y", "true", "null", "123", "0123", "0x1f", "0b11", "1_000", "2024-01-01",
 		"00:50:56:01:02:03", "52:54:00:12:34:56", "2001:1:2:3:4:5:6:7",
 	} {
 		g, values := NewWithT(t), []string{value}

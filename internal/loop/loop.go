@@ -19,6 +19,7 @@ import (
 
 const (
 	passTimeout = 2 * time.Minute
+	saveTimeout = 20 * time.Second
 	// conflictDelay lets the cache catch up with the write that beat ours.
 	conflictDelay = 50 * time.Millisecond
 )

@@ -52,7 +52,10 @@ func (p *Pass[T]) Save() error {
 		return err
 	}
 	written := clone(p.stored)
-	if err := p.client.Patch(p, written, patch); err != nil {
+	// What a pass has done in vCenter must reach the record even if the manager is stopping.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(p), saveTimeout)
+	defer cancel()
+	if err := p.client.Patch(ctx, written, patch); err != nil {
 		return fmt.Errorf("saving %s: %w", p.Object.GetName(), err)
 	}
 	// The conditions of this pass already account for our own change of spec.

@@ -20,7 +20,7 @@ func (c *conditioned) SetConditions(all []metav1.Condition) { c.conditions = all
 func TestOf(t *testing.T) {
 	g := NewWithT(t)
 	wait := Wait("Cloning", "%d%% done", 40).WithRetry(time.Minute).WithGrace(time.Second)
-	g.Expect(Of(nil, "Broken")).To(BeNil())
+	g.Expect(Of(nil, "Broken")).To(BeIdenticalTo((*Outcome)(nil)))
 	g.Expect(Of(fmt.Errorf("wrapped: %w", wait), "Broken")).To(Equal(
 		&Outcome{Reason: "Cloning", Message: "40% done", Status: metav1.ConditionFalse, After: time.Minute, Grace: time.Second}))
 	g.Expect(Of(errors.New("100% full"), "Broken")).To(Equal(

@@ -64,8 +64,9 @@ func TestPlanModes(t *testing.T) {
 			plan := mustPlan(g, tc.spec, p)
 			g.Expect(plan).To(And(HaveField("Mode", tc.mode), HaveField("Snapshot", tc.snapshot)))
 			g.Expect(plan.spec.Snapshot != nil).To(Equal(tc.snapshot != ""))
-			g.Expect(plan.spec.Location.DiskMoveType == "createNewChildDiskBacking").To(Equal(tc.mode == linked))
-			g.Expect(len(plannedDevices(plan, "edit")) == 1).To(Equal(tc.grows))
+			shares, grows := plan.spec.Location.DiskMoveType == "createNewChildDiskBacking", len(plannedDevices(plan, "edit")) == 1
+			g.Expect(shares).To(Equal(tc.mode == linked))
+			g.Expect(grows).To(Equal(tc.grows))
 			warnings := BeEmpty()
 			if tc.warning != "" {
 				warnings = ConsistOf(ContainSubstring(tc.warning))

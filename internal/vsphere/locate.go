@@ -30,9 +30,12 @@ type Identity struct {
 func (id Identity) Blank() bool { return id.InstanceUUID == "" && id.BIOSUUID == "" }
 
 func (id Identity) matches(vm *VM) bool {
-	return !id.Blank() &&
-		(id.InstanceUUID == "" || strings.EqualFold(id.InstanceUUID, vm.InstanceUUID)) &&
-		(id.BIOSUUID == "" || strings.EqualFold(id.BIOSUUID, vm.BIOSUUID))
+	return !id.Blank() && id.hasBIOSUUIDOf(vm) && (id.InstanceUUID == "" || strings.EqualFold(id.InstanceUUID, vm.InstanceUUID))
+}
+
+// hasBIOSUUIDOf also holds while no BIOS UUID is recorded.
+func (id Identity) hasBIOSUUIDOf(vm *VM) bool {
+	return id.BIOSUUID == "" || strings.EqualFold(id.BIOSUUID, vm.BIOSUUID)
 }
 
 func (id Identity) lastRef() (ref moRef) {
@@ -121,7 +124,23 @@ func (t *Tracker) locate(ctx context.Context, c *connection, id Identity) error 
 	if t.succeeded == Destroy {
 		return nil
 	}
+	if err := c.checkNoLookalike(ctx, id); err != nil {
+		return err
+	}
 	return c.checkFolderVisible(ctx, id)
+}
+
+// checkNoLookalike fails if a VM with another instance UUID may be the machine's own, restored or registered
+// again, and be using its address. A copy that is powered off and was never ours is just a replica.
+func (c *connection) checkNoLookalike(ctx context.Context, id Identity) error {
+	if id.InstanceUUID == "" || id.BIOSUUID == "" {
+		return nil
+	}
+	copies, err := c.search(ctx, Identity{BIOSUUID: id.BIOSUUID})
+	if copies = filter(copies, func(vm *VM) bool { return vm.Power != PoweredOff || vm.ref == id.lastRef() }); len(copies) > 0 {
+		return ambiguous(copies)
+	}
+	return err
 }
 
 // search goes by the instance UUID where it can, since replicas and restored copies share the BIOS UUID.
@@ -154,12 +173,16 @@ func (id Identity) choose(vms []*VM) (moRef, error) {
 	if len(ours) == 1 {
 		return ours[0].ref, nil
 	}
+	return moRef{}, ambiguous(vms)
+}
+
+func ambiguous(vms []*VM) error {
 	found := make([]string, len(vms))
 	for i, vm := range vms {
 		found[i] = fmt.Sprintf("%s (BIOS UUID %s, instance UUID %s)", vm.ref.Value, vm.BIOSUUID, vm.InstanceUUID)
 	}
 	slices.Sort(found)
-	return moRef{}, fmt.Errorf("cannot tell the machine's own VM from a copy, so none is touched: found %s", strings.Join(found, ", "))
+	return fmt.Errorf("cannot tell the machine's own VM from a copy, so none is touched: found %s", strings.Join(found, ", "))
 }
 
 // checkFolderVisible fails if the account could have missed the VM for lack of permission.

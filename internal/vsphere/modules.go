@@ -81,6 +81,7 @@ func (l *Lease) Modules(ctx context.Context) (map[string]string, error) {
 
 // CreateModule makes an empty cluster module. After ErrAnswerLost one may exist that nobody knows the UUID of.
 func (l *Lease) CreateModule(ctx context.Context, computeCluster string) (uuid string, _ error) {
+	ctx = context.WithoutCancel(ctx) // Hanging up would lose the answer; the request has its own time limit.
 	err := l.withModules(ctx, "creating a cluster module in "+computeCluster, func(m *cluster.Manager) (err error) {
 		if uuid, err = m.CreateModule(ctx, moRef{Type: typeCluster, Value: computeCluster}); err != nil && !restRefused(err) {
 			return fmt.Errorf("%w: %w", ErrAnswerLost, err)

@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/vmware/govmomi/vim25/types"
@@ -47,6 +48,8 @@ type Tracker struct {
 
 	ref       moRef // zero while the VM has not been found
 	hintTried bool
+	// certain means that ref is known to be our VM, even if vCenter gives it a new instance UUID.
+	certain   bool
 	task      *Task
 	succeeded Operation
 	failed    Task // the last task, if it failed
@@ -113,8 +116,7 @@ func (t *Tracker) concludeTask(c *connection) error {
 	if !ended(info.state) {
 		return nil
 	}
-	_, wrongPower := info.fault.Fault.(*types.InvalidPowerState)
-	if info.state == types.TaskInfoStateSuccess || wrongPower && (task.Operation == PowerOn || task.Operation == PowerOff) {
+	if info.state == types.TaskInfoStateSuccess || wasThereAlready(task.Operation, info.fault.Fault) {
 		t.recordSuccess(task.Operation, info.result)
 		return nil
 	}
@@ -129,17 +131,23 @@ func (t *Tracker) concludeTask(c *connection) error {
 	return &TaskError{task}
 }
 
+// wasThereAlready reports whether a power task failed only because the VM had the state that it was to get.
+func wasThereAlready(operation Operation, fault types.BaseMethodFault) bool {
+	wrong, ok := fault.(*types.InvalidPowerState)
+	return ok && (operation == PowerOn && Power(wrong.ExistingState) == PoweredOn || operation == PowerOff && Power(wrong.ExistingState) == PoweredOff)
+}
+
 func (t *Tracker) recordSuccess(operation Operation, result moRef) {
 	t.succeeded = operation
 	switch operation {
 	case Clone:
-		t.ref, t.noStrayClone = result, true
+		t.ref, t.certain, t.noStrayClone = result, result != moRef{}, true
 	case PowerOn:
 		t.expected = PoweredOn
 	case PowerOff:
 		t.expected = PoweredOff
 	case Destroy:
-		t.ref, t.noStrayClone = moRef{}, true
+		t.ref, t.certain, t.noStrayClone = moRef{}, false, true
 	case Configure, Detach:
 	}
 }
@@ -157,11 +165,17 @@ func (t *Tracker) followedVM(ctx context.Context, c *connection, id Identity) (*
 	if err != nil && !isNotFound(err) {
 		return nil, err
 	}
-	// A clone's result is ours even if vCenter replaced its instance UUID, and a broken VM has no UUIDs to check.
-	if vm != nil && (id.matches(vm) || t.succeeded == Clone || vm.Reach != Connected && vm.InstanceUUID == "") {
+	switch {
+	case vm == nil:
+	case vm.InstanceUUID == "" && vm.Reach == Connected:
+		return nil, fmt.Errorf("vCenter has VM %s, but cannot read its configuration", vm.ref.Value)
+	case vm.InstanceUUID == "": // A broken VM has no UUIDs to check, and is only reported.
+		return vm, nil
+	case id.matches(vm) || t.certain && id.hasBIOSUUIDOf(vm):
+		t.certain = true
 		return vm, nil
 	}
-	t.ref = moRef{}
+	t.ref, t.certain = moRef{}, false
 	return nil, nil
 }
 

@@ -21,7 +21,8 @@ func validateMachine(_ context.Context, before, after *infrav1.VSphereMachine) (
 	if before == nil {
 		return nil, checkNetwork(specPath, after.Spec.Network)
 	}
-	return checkCloneSpecUpdate(before.Spec.VirtualMachineCloneSpec, after.Spec.VirtualMachineCloneSpec, before.Spec.ProviderID != "")
+	booted := before.Spec.ProviderID != "" || before.Status.PowerState != ""
+	return checkCloneSpecUpdate(before.Spec.VirtualMachineCloneSpec, after.Spec.VirtualMachineCloneSpec, booted)
 }
 
 func validateVM(_ context.Context, before, after *infrav1.VSphereVM) (admission.Warnings, error) {
@@ -55,7 +56,7 @@ func checkCloneSpecUpdate(before, after infrav1.VirtualMachineCloneSpec, booted 
 			return nil, err
 		}
 		if booted {
-			warnings = admission.Warnings{"spec.network.devices: a VM keeps the network settings of its first boot; replace the machine to apply this"}
+			warnings = admission.Warnings{"spec.network.devices: a VM that has booted keeps its network settings; replace the machine to apply this"}
 		}
 		before.Network.Devices = after.Network.Devices
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -92,6 +93,25 @@ var _ = Describe("A machine has at most one VM, and leaves none behind,", func()
 		Expect(m.history()).To(Equal([]string{clone, destroy}))
 	}, Entry("by the same manager", func() {}), Entry("after a crash", func() { crashManager() }))
 
+	It("when vCenter gives the VM a new instance UUID", func() {
+		m := newCluster().runningMachine()
+		replaced := string(uuid.NewUUID())
+		vc.Set(m.inVCenter().Ref, vim.PropertyChange{Name: "config.instanceUuid", Val: replaced})
+		Eventually(komega.Object(m.vm)).Should(HaveField("Annotations", HaveKeyWithValue(infrav1.VMRecordAnnotation, ContainSubstring(replaced))))
+	})
+
+	It("when its network changes during the clone", func() {
+		c := newCluster()
+		finish := holdTask(clone)
+		m := c.draftMachine().submit()
+		m.reports(infrav1.WaitingForCloneReason)
+		edit(m.infra, func() { m.infra.Spec.Network.Devices[0].NetworkName = vcenter.PortGroup })
+		Eventually(komega.Object(m.vm)).Should(HaveField("Spec.Network.Devices", ConsistOf(HaveField("NetworkName", vcenter.PortGroup))))
+		crashManager(finish)
+		Expect(m.ready().inVCenter().Cards).To(ConsistOf(HaveField("Network", vcenter.PortGroup)))
+		Expect(m.history()).To(Equal([]string{clone, destroy, clone, reconfigure, powerOn}))
+	})
+
 	It("when someone starts the clone before it has its guestinfo", func() {
 		c := newCluster()
 		repair := inject(vcenter.Fault{Method: reconfigure, Refuse: &vim.SystemError{}})
@@ -124,6 +144,23 @@ var _ = Describe("What is not ours is left alone:", func() {
 		expectGone(m.infra)
 		Expect(vc.History(m.name + "-replica")).To(BeEmpty())
 		Expect(vcenter.Done(replica.Destroy(ctx))).To(Succeed())
+	})
+
+	It("a running copy that has taken the VM's place, until it is adopted", func() {
+		m := newCluster().runningMachine()
+		restored := strangersVM(m.name+"-restored", vim.VirtualMachineConfigSpec{Uuid: m.inVCenter().BIOSUUID, InstanceUuid: "5000c0de-0000-4000-8000-000000000001"})
+		vc.Set(restored.Reference(), vim.PropertyChange{Name: "runtime.powerState", Val: vim.VirtualMachinePowerStatePoweredOn})
+		inject(vcenter.Fault{Method: powerOn, FailTask: &vim.InvalidState{}})
+		destroyByHand(m.byHand())
+		remove(m.infra)
+		m.reports(clusterv1.DeletingReason, "from a copy", "5000c0de-0000-4000-8000-000000000001")
+		Expect(vc.History(m.name + "-restored")).To(BeEmpty())
+
+		edit(m.vm, func() {
+			record := m.vm.Annotations[infrav1.VMRecordAnnotation]
+			m.vm.Annotations[infrav1.VMRecordAnnotation] = strings.Replace(record, string(m.vm.UID), "5000c0de-0000-4000-8000-000000000001", 1)
+		})
+		expectGone(m.infra)
 	})
 
 	It("volumes that were attached", func() {

@@ -3,17 +3,21 @@ package integration_test
 import (
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
 )
 
 func draftPool(name string, prefix int32, gateway string, addresses ...string) *infrav1.VSphereIPPool {
@@ -54,6 +58,19 @@ func leases() (specs []ipamv1.IPAddressSpec, _ error) {
 
 func haveCounts(total, used, free int64) OmegaMatcher {
 	return HaveField("Status", And(HaveField("Total", HaveValue(Equal(total))), HaveField("Used", HaveValue(Equal(used))), HaveField("Free", HaveValue(Equal(free)))))
+}
+
+// startSecondManager runs another manager on this spec's namespace, with no leader election between the two.
+func startSecondManager() {
+	GinkgoHelper()
+	log := filepath.Join(box.Logs, "second-manager.log")
+	second, err := process.Start(log, []string{"KUBECONFIG=" + box.Variables["KUBECONFIG"]}, "../../bin/manager",
+		"--leader-elect=false", "--namespace="+namespace, "--diagnostics-address=0", "--health-addr=0",
+		"--webhook-host=127.0.0.1", "--webhook-port="+box.Variables["CONTROL_PLANE_ENDPOINT_PORT"], // No cluster uses that port here.
+		"--webhook-cert-dir="+filepath.Join(box.Dir, "pods/capv-controller-manager/tmp/k8s-webhook-server/serving-certs"))
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(second.Stop)
+	Eventually(os.ReadFile).WithArguments(log).Should(ContainSubstring(`"Starting workers" logger="capv-controller-manager" controller="ipaddressclaim"`))
 }
 
 var _ = Describe("A VSphereIPPool", func() {
@@ -132,6 +149,36 @@ var _ = Describe("A VSphereIPPool", func() {
 		create(second)
 		expectGone(second)
 		Expect(addressOf(claim).UID).To(Equal(first.UID))
+	})
+
+	It("gives no address twice with two managers at work", func() {
+		pool := draftPool("pool", 24, "", "192.0.2.0/24")
+		create(pool)
+		startSecondManager()
+		claims, addresses := make([]*ipamv1.IPAddressClaim, 60), sets.New[string]()
+		for i := range claims {
+			claims[i] = newClaim("pool")
+		}
+		for _, claim := range claims {
+			address := addressOf(claim)
+			Expect(address.Spec.ClaimRef.Name).To(Equal(claim.Name))
+			addresses.Insert(address.Spec.Address)
+		}
+		Expect(addresses).To(HaveLen(len(claims)))
+		Eventually(leases).Should(HaveLen(len(claims)))
+	})
+
+	It("keeps the address of a claim that was removed by force, until the address is deleted", func() {
+		create(draftPool("pool", 24, "", "192.0.2.0/24"))
+		claim := newClaim("pool")
+		address := addressOf(claim)
+		crashManager(func() {
+			edit(claim, func() { claim.Finalizers = nil })
+			remove(claim)
+		})
+		Consistently(leases).Should(HaveLen(1))
+		remove(address)
+		expectGone(address)
 	})
 
 	It("cannot shrink below its leases or go while it has any", func() {

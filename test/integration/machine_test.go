@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"net/netip"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -74,6 +75,15 @@ var _ = Describe("A VSphereMachine", func() {
 
 		edit(m.core, func() { m.core.Spec.Bootstrap.DataSecretName = &m.name })
 		m.ready()
+	})
+
+	It("gets a host name without the dots of its name", func() {
+		m := newCluster().draftMachine()
+		m.name = "md-v1.36-" + m.name
+		m.core.Name = m.name
+		hostName := strings.ReplaceAll(m.name, ".", "-")
+		Expect(m.submit().ready().inVCenter().HostName).To(Equal(hostName))
+		Expect(m.infra.Status.Addresses).To(ContainElement(clusterv1.MachineAddress{Type: clusterv1.MachineInternalDNS, Address: hostName}))
 	})
 
 	It("is not placed when its Machine asks for a failure domain", func() {

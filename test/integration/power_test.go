@@ -77,6 +77,13 @@ var _ = Describe("A running VM", func() {
 		Entry("trySoft with a guest that hangs", mode(infrav1.VirtualMachinePowerOpModeTrySoft, 1), hung, shutDown, powerOff, destroy),
 	)
 
+	It("reports a power-off that vCenter refuses for the VM's state", func() {
+		m := newCluster().runningMachine()
+		inject(vcenter.Fault{Method: powerOff, FailTask: &vim.InvalidPowerState{ExistingState: vim.VirtualMachinePowerStateSuspended}})
+		remove(m.infra)
+		m.reports(clusterv1.DeletingReason, "InvalidPowerState")
+	})
+
 	DescribeTable("keeps its power in soft mode, until the mode is changed", func(guest func(*testMachine), words string) {
 		m := newCluster().runningMachine(mode(infrav1.VirtualMachinePowerOpModeSoft, 0))
 		guest(m)
