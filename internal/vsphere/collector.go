@@ -2,10 +2,12 @@ package vsphere
 
 import (
 	"context"
+	"slices"
 
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 )
 
 // watchWaitSeconds is the longest that vCenter holds a wait. The next one also keeps the session alive.
@@ -86,14 +88,32 @@ func (c *collector) wait(ctx context.Context) (types.UpdateSet, error) {
 	return *res.Returnval, nil
 }
 
-// edit changes a view's members, and returns the objects that vCenter could not add.
-func (c *collector) edit(ctx context.Context, id viewID, add, remove []moRef) ([]moRef, error) {
-	if len(add)+len(remove) == 0 {
-		return nil, nil
+// edit changes a view's members, and returns the objects that vCenter could not add or remove.
+// One object that it faults on must not stop the watch on all the others.
+func (c *collector) edit(ctx context.Context, id viewID, add, remove []moRef) (unresolved []moRef, _ error) {
+	for len(add)+len(remove) > 0 {
+		res, err := methods.ModifyListView(ctx, c.vim, &types.ModifyListView{This: c.views[id], Add: add, Remove: remove})
+		if err == nil {
+			return append(unresolved, res.Returnval...), nil
+		}
+		culprit := faultedObject(err)
+		if !slices.Contains(add, culprit) && !slices.Contains(remove, culprit) {
+			return nil, err
+		}
+		isCulprit := func(ref moRef) bool { return ref == culprit }
+		add, remove, unresolved = slices.DeleteFunc(add, isCulprit), slices.DeleteFunc(remove, isCulprit), append(unresolved, culprit)
 	}
-	res, err := methods.ModifyListView(ctx, c.vim, &types.ModifyListView{This: c.views[id], Add: add, Remove: remove})
-	if err != nil {
-		return nil, err
+	return unresolved, nil
+}
+
+// faultedObject returns the object that a call was refused for, or the zero reference.
+func faultedObject(err error) moRef {
+	switch fault := faultOf(err).(type) {
+	case *types.ManagedObjectNotFound:
+		return fault.Obj
+	case *types.NoPermission:
+		return ptr.Deref(fault.Object, moRef{})
+	default:
+		return moRef{}
 	}
-	return res.Returnval, nil
 }

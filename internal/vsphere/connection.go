@@ -31,7 +31,7 @@ type connection struct {
 
 	inventories cache[struct{}, *inventory]
 	templates   cache[templateKey, *template]
-	backings    cache[moRef, types.BaseVirtualDeviceBackingInfo]
+	backings    cache[networkKey, types.BaseVirtualDeviceBackingInfo]
 	policies    cache[policyKey, storagePolicy]
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -76,23 +77,42 @@ func (c *connection) placeStorage(ctx context.Context, dc datacenter, spec infra
 func (c *connection) networkBackings(ctx context.Context, dc datacenter, devices []infrav1.NetworkDeviceSpec, pool moRef) ([]types.BaseVirtualDeviceBackingInfo, error) {
 	backings := make([]types.BaseVirtualDeviceBackingInfo, len(devices))
 	for i, device := range devices {
-		network, err := dc.network(fmt.Sprintf("network.devices[%d].networkName", i), device.NetworkName, pool)
-		if err != nil {
-			return nil, err
-		}
-		backings[i], err = c.backings.get(ctx, network.ref, func(ctx context.Context) (types.BaseVirtualDeviceBackingInfo, error) {
-			source, ok := object.NewReference(c.vim, network.ref).(object.NetworkReference)
-			if !ok {
-				return nil, fmt.Errorf("a network card cannot connect to %s", network.path)
+		key := networkKey{field: fmt.Sprintf("network.devices[%d].networkName", i), name: device.NetworkName, pool: pool}
+		var err error
+		backings[i], err = c.backings.get(ctx, key, func(ctx context.Context) (types.BaseVirtualDeviceBackingInfo, error) {
+			network, err := c.findNetwork(ctx, dc, key)
+			if err != nil {
+				return nil, err
 			}
-			backing, err := source.EthernetCardBackingInfo(ctx)
-			return backing, c.failed("reading network "+network.path, err)
+			backing, err := network.EthernetCardBackingInfo(ctx)
+			return backing, c.failed(fmt.Sprintf("reading %s %q", key.field, key.name), err)
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	return backings, nil
+}
+
+type networkKey struct {
+	field, name string
+	pool        moRef
+}
+
+// findNetwork leaves to govmomi the names that are not inventory paths: switch/portgroup, and NSX's segment and switch IDs.
+func (c *connection) findNetwork(ctx context.Context, dc datacenter, key networkKey) (object.NetworkReference, error) {
+	found, err := dc.network(key.field, key.name, key.pool)
+	if unmatched, ok := errors.AsType[*nameError](err); ok && len(unmatched.matches) == 0 {
+		finder := find.NewFinder(c.vim).SetDatacenter(object.NewDatacenter(c.vim, dc.ref))
+		if network, finderErr := finder.Network(ctx, strings.TrimSpace(key.name)); finderErr == nil {
+			return network, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	network, _ := object.NewReference(c.vim, found.ref).(object.NetworkReference) // Only networks were candidates.
+	return network, nil
 }
 
 // doubtInventory passes on an error, and drops the cache if stale names could have caused it.

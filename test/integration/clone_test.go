@@ -69,6 +69,11 @@ var _ = Describe("A clone", func() {
 		Expect(m.infra.Status.Addresses).To(Equal(addressesOf(m.name, vm.Addresses[0], "192.0.2.10", "2001:db8::10")))
 	})
 
+	It("finds a port group by its switch's name and its own", func() {
+		m := newCluster().runningMachine(func(s *spec) { s.Network.Devices[0].NetworkName = "DVS0/" + vcenter.PortGroup })
+		Expect(m.inVCenter().Cards).To(ConsistOf(HaveField("Network", vcenter.PortGroup)))
+	})
+
 	It("waits for static addresses that come later, and keeps its metadata after that", func() {
 		m := newCluster().draftMachine(func(s *spec) { s.Network.Devices[0].DHCP4 = nil }).submit()
 		m.reports(infrav1.WaitingForStaticIPAllocationReason, "network.devices[0]")

@@ -1,11 +1,13 @@
 package integration_test
 
 import (
+	"os"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/vmware/govmomi/vim25/soap"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/certs"
@@ -78,6 +80,22 @@ var _ = Describe("A VSphereCluster", func() {
 		Expect(conditions.GetMessage(c.infra, clusterv1.ReadyCondition)).NotTo(ContainSubstring("hunter2"))
 
 		edit(c.secret, func() { c.secret.Data["password"] = []byte(vcenter.Password) })
+		c.isAvailable()
+	})
+
+	It("takes a correction to the manager's credentials file without a restart", func() {
+		c := draftCluster()
+		c.infra.Spec.IdentityRef = infrav1.VSphereIdentityReference{}
+		file := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "capv-system", Name: "capv-manager-bootstrap-credentials"}}
+		Expect(komega.Get(file)()).To(Succeed())
+		installed := file.Data["credentials.yaml"]
+		write := func(text []byte) { edit(file, func() { file.Data["credentials.yaml"] = text }) }
+		DeferCleanup(write, installed)
+
+		write([]byte("username: ''\npassword: ''\n"))
+		Eventually(os.ReadFile).WithArguments(managerFile("etc/capv/credentials.yaml")).ShouldNot(Equal(installed))
+		c.submit().isUnreachable("identityRef is not set", "username")
+		write(installed)
 		c.isAvailable()
 	})
 

@@ -229,6 +229,18 @@ var _ = Describe("When vCenter has trouble,", func() {
 		Eventually(m.history).Should(Equal([]string{clone, reconfigure, powerOn, powerOn}))
 	})
 
+	It("one VM that cannot be watched does not stop the others", func() {
+		c := newCluster()
+		hidden, other := c.runningMachine(), c.runningMachine()
+		crashManager(func() {
+			inject(vcenter.Fault{Method: "ModifyListView", Times: 1, Refuse: &vim.NoPermission{Object: new(hidden.inVCenter().Ref)}})
+			Expect(vcenter.Done(other.byHand().PowerOff(ctx))).To(Succeed())
+		})
+		Eventually(other.history).Should(HaveLen(len(creation) + 1))
+		Expect(vcenter.Done(hidden.byHand().PowerOff(ctx))).To(Succeed())
+		Eventually(hidden.history).Should(HaveLen(len(creation) + 1))
+	})
+
 	It("a missing privilege is named", func() {
 		c := newCluster()
 		pool := vim.ManagedObjectReference{Type: "ResourcePool", Value: "resgroup-9"}
@@ -247,6 +259,18 @@ var _ = Describe("When vCenter has trouble,", func() {
 		destroyByHand(m.byHand())
 		remove(m.infra)
 		m.reports(clusterv1.DeletingReason, "NoPermission")
+		repair()
+		expectGone(m.infra)
+	})
+
+	It("an empty search proves nothing while the account may not see the folder", func() {
+		c := newCluster()
+		inject(vcenter.Fault{Method: clone, FailTask: &vim.NoDiskSpace{}})
+		m := c.draftMachine().submit()
+		m.reports(infrav1.TaskFailedReason, "NoDiskSpace")
+		repair := inject(vcenter.Fault{Method: "RetrievePropertiesEx", Refuse: &vim.NoPermission{PrivilegeId: "System.View"}})
+		remove(m.infra)
+		m.reports(clusterv1.DeletingReason, "proves nothing")
 		repair()
 		expectGone(m.infra)
 	})

@@ -67,7 +67,7 @@ func startSecondManager() {
 	second, err := process.Start(log, []string{"KUBECONFIG=" + box.Variables["KUBECONFIG"]}, "../../bin/manager",
 		"--leader-elect=false", "--namespace="+namespace, "--diagnostics-address=0", "--health-addr=0",
 		"--webhook-host=127.0.0.1", "--webhook-port="+box.Variables["CONTROL_PLANE_ENDPOINT_PORT"], // No cluster uses that port here.
-		"--webhook-cert-dir="+filepath.Join(box.Dir, "pods/capv-controller-manager/tmp/k8s-webhook-server/serving-certs"))
+		"--webhook-cert-dir="+managerFile("tmp/k8s-webhook-server/serving-certs"))
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(second.Stop)
 	Eventually(os.ReadFile).WithArguments(log).Should(ContainSubstring(`"Starting workers" logger="capv-controller-manager" controller="ipaddressclaim"`))

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -225,6 +226,11 @@ func holdTask(method string) (finish func()) {
 	until, finish := gate()
 	inject(vcenter.Fault{Method: method, Times: 1, HoldTask: until})
 	return finish
+}
+
+// managerFile is where a path of the manager's container lies in the sandbox.
+func managerFile(path string) string {
+	return filepath.Join(box.Dir, "pods", "capv-controller-manager", path)
 }
 
 func crashManager(meanwhile ...func()) {
