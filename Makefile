@@ -19,7 +19,7 @@ include hack/tools/tools.mk
 build: ## Build bin/manager
 	@$(PROGRESS) "Building bin/manager" go build -ldflags '-s -w' -o bin/manager .
 
-tools: $(TOOLS) $(CAPI_REPOSITORIES) ## Build etcd, Kubernetes, Cluster API and the rest into bin/ (about 10 minutes the first time)
+tools: $(TOOLS) $(CAPI_REPOSITORIES) ## Build etcd, Kubernetes, Cluster API and the rest into bin/
 
 release: bin/kustomize ## Write a clusterctl repository and its config to out/
 	@mkdir -p $(REPOSITORY)

@@ -23,9 +23,10 @@ import (
 )
 
 const (
-	initConfigPath = "/run/kubeadm/kubeadm.yaml"
-	joinConfigPath = "/run/kubeadm/kubeadm-join-config.yaml"
-	joinTimeout    = 2 * time.Minute
+	initConfigPath   = "/run/kubeadm/kubeadm.yaml"
+	joinConfigPath   = "/run/kubeadm/kubeadm-join-config.yaml"
+	controlPlaneRole = "node-role.kubernetes.io/control-plane"
+	joinTimeout      = 2 * time.Minute
 	// uninitializedTaint is how a kubelet hands its Node to the cloud provider.
 	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 )
@@ -155,7 +156,10 @@ func newNode(kubeadm kubeadmConfig, hostName string) *corev1.Node {
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse})
 	}
 	if kubeadm.ControlPlane != nil {
-		node.Labels["node-role.kubernetes.io/control-plane"] = ""
+		node.Labels[controlPlaneRole] = ""
+		if registration.Taints == nil {
+			node.Spec.Taints = []corev1.Taint{{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
+		}
 	}
 	if slices.Contains(registration.KubeletExtraArgs, argument{Name: "cloud-provider", Value: "external"}) {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: uninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
