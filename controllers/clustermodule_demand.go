@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
@@ -107,7 +108,8 @@ func (r Reconciler) demand(ctx *context.ClusterContext) (*moduleDemand, error) {
 // It returns "" for a template that is missing or wrong, which that machine will report.
 func (r Reconciler) plannedComputeCluster(ctx *context.ClusterContext, md *clusterv1.MachineDeployment) string {
 	ref, template := md.Spec.Template.Spec.InfrastructureRef, &infrav1.VSphereMachineTemplate{}
-	if !md.DeletionTimestamp.IsZero() || ref.Kind != "VSphereMachineTemplate" || r.Client.Get(ctx, sibling(md, ref.Name), template) != nil {
+	if !md.DeletionTimestamp.IsZero() || ref.Kind != "VSphereMachineTemplate" ||
+		loop.Get(ctx, r.Client, r.APIReader, sibling(md, ref.Name), template) != nil {
 		return ""
 	}
 	spec, server := template.Spec.Template.Spec.VirtualMachineCloneSpec, ctx.VSphereCluster.Spec.Server
