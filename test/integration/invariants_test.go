@@ -150,7 +150,6 @@ var _ = Describe("What is not ours is left alone:", func() {
 		m := newCluster().runningMachine()
 		restored := strangersVM(m.name+"-restored", vim.VirtualMachineConfigSpec{Uuid: m.inVCenter().BIOSUUID, InstanceUuid: "5000c0de-0000-4000-8000-000000000001"})
 		vc.Set(restored.Reference(), vim.PropertyChange{Name: "runtime.powerState", Val: vim.VirtualMachinePowerStatePoweredOn})
-		inject(vcenter.Fault{Method: powerOn, FailTask: &vim.InvalidState{}})
 		destroyByHand(m.byHand())
 		remove(m.infra)
 		m.reports(clusterv1.DeletingReason, "from a copy", "5000c0de-0000-4000-8000-000000000001")
@@ -254,7 +253,6 @@ var _ = Describe("When vCenter has trouble,", func() {
 	It("a VM that the account may not read is not taken for gone", func() {
 		c := newCluster()
 		m := c.runningMachine()
-		inject(vcenter.Fault{Method: powerOn, FailTask: &vim.InvalidState{}})
 		repair := inject(vcenter.Fault{Method: "RetrievePropertiesEx", Refuse: &vim.NoPermission{PrivilegeId: "System.Read"}})
 		destroyByHand(m.byHand())
 		remove(m.infra)

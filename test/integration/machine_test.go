@@ -154,7 +154,7 @@ var _ = Describe("A VSphereMachine", func() {
 		m := c.runningMachine()
 		Expect(komega.Get(m.vm)()).To(Succeed())
 		machine, vm, addresses := m.infra.DeepCopy(), m.vm.DeepCopy(), m.infra.Status.Addresses
-		for _, source := range []client.Object{m.infra, m.vm} {
+		for _, source := range []client.Object{m.vm, m.infra} { // It deletes owners last.
 			edit(source, func() { source.SetAnnotations(map[string]string{"clusterctl.cluster.x-k8s.io/delete-for-move": ""}) })
 			remove(source)
 			Consistently(m.history).Should(Equal(creation))

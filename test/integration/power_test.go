@@ -29,7 +29,6 @@ var _ = Describe("A running VM", func() {
 	It("shows at once when it is deleted by hand, and is never cloned again", func() {
 		c := newCluster()
 		m := c.runningMachine()
-		inject(vcenter.Fault{Method: powerOn, FailTask: &vim.InvalidState{}})
 		destroyByHand(m.byHand())
 		m.reports(infrav1.NotFoundByBIOSUUIDReason, "gone from vCenter")
 		crashManager()
@@ -96,9 +95,10 @@ var _ = Describe("A running VM", func() {
 	}, Entry("without VMware Tools", withoutTools, "ToolsUnavailable"), Entry("with a guest that hangs", hung, "waiting for the guest"))
 })
 
-// destroyByHand tries again while the manager's own task has the VM.
+// destroyByHand makes the manager's power-on fail, or that would win the race.
 func destroyByHand(vm *object.VirtualMachine) {
 	GinkgoHelper()
-	Eventually(func() error { return vcenter.Done(vm.PowerOff(ctx)) }).Should(Succeed())
-	Eventually(func() error { return vcenter.Done(vm.Destroy(ctx)) }).Should(Succeed())
+	inject(vcenter.Fault{Method: powerOn, FailTask: &vim.InvalidState{}})
+	Expect(vcenter.Done(vm.PowerOff(ctx))).To(Succeed())
+	Expect(vcenter.Done(vm.Destroy(ctx))).To(Succeed())
 }

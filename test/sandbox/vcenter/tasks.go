@@ -33,7 +33,7 @@ func (s *strictVM) startTask(ctx *simulator.Context, descriptionID string, do wo
 	ctx.WithLock(s.vm, func() { ctx.Map.Put(task) })
 	ctx.Map.AtomicUpdate(ctx, task, []types.PropertyChange{{Name: "info.key", Val: task.Self.Value}, {Name: "info.task", Val: task.Self}})
 
-	release, free := s.occupy()
+	release, free := s.occupy(ctx)
 	if !free {
 		fault = Fault{FailTask: &types.TaskInProgress{Task: task.Self}}
 	}
@@ -49,13 +49,17 @@ func (s *strictVM) startTask(ctx *simulator.Context, descriptionID string, do wo
 	return task.Self
 }
 
-// occupy marks the VM busy. Any number of clones may read one source.
-func (s *strictVM) occupy() (release func(), free bool) {
+// occupy marks the VM busy. Any number of clones may read one source, and what
+// the administrator does takes no time, so that a client's reaction to it is repeatable.
+func (s *strictVM) occupy(ctx *simulator.Context) (release func(), free bool) {
+	if s.method == "CloneVM_Task" || !isClient(ctx) {
+		return func() {}, true
+	}
 	v := s.vcenter
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if s.method == "CloneVM_Task" || v.busy[s.vm.Self] {
-		return func() {}, s.method == "CloneVM_Task"
+	if v.busy[s.vm.Self] {
+		return func() {}, false
 	}
 	v.busy[s.vm.Self] = true
 	return func() { v.locked(func() { delete(v.busy, s.vm.Self) }) }, true
