@@ -23,6 +23,7 @@ type watched struct {
 	task      taskInfo
 
 	lost         bool // vCenter stopped reporting it; only a direct read can say why
+	overdue      bool // it was asked for, and still unreported at the last check
 	networkKnown bool
 	networkStale bool // guest.net is wanted once
 	addressesSet bool // the follower has the addresses that it waited for

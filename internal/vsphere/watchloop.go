@@ -17,6 +17,7 @@ const (
 	loopBurst    = 5
 	// networkRefresh finds the address changes that guest.ipAddress does not show, such as a second card's.
 	networkRefresh = 5 * time.Minute
+	overdueCheck   = 3 * time.Second
 )
 
 // run keeps the mirror current until ctx ends or vCenter fails.
@@ -104,14 +105,15 @@ func (o *watched) refreshNetwork() {
 
 func (w *watcher) sendEdits(ctx context.Context, c *collector) error {
 	pace := rate.NewLimiter(rate.Every(loopInterval), loopBurst)
-	refresh := time.NewTicker(networkRefresh)
-	defer refresh.Stop()
+	refresh, check := time.Tick(networkRefresh), time.Tick(overdueCheck)
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-refresh.C:
+		case <-refresh:
 			w.refreshNetworks()
+		case <-check:
+			w.askAgainForOverdue()
 		case <-w.nudge:
 		}
 		if err := pace.Wait(ctx); err != nil {
@@ -134,6 +136,21 @@ func (w *watcher) refreshNetworks() {
 	for ref, o := range w.objects {
 		o.refreshNetwork()
 		w.dirty[ref] = true
+	}
+}
+
+// askAgainForOverdue finds an object that was deleted just after it was added:
+// vCenter reports neither an enter nor a leave of it, but refuses to add it again.
+func (w *watcher) askAgainForOverdue() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for ref, o := range w.objects {
+		view := &o.views[stateView]
+		unreported := view.asked && !view.reported && !o.lost
+		if unreported && o.overdue {
+			view.asked, w.dirty[ref] = false, true
+		}
+		o.overdue = unreported
 	}
 }
 

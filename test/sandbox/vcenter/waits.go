@@ -59,9 +59,14 @@ func newWaits(registry *simulator.Registry, closed <-chan struct{}) *waits {
 
 func (w *waits) PutObject(_ *simulator.Context, o mo.Reference) { w.touch(o.Reference()) }
 
-// RemoveObject is told before the object is gone, so it looks again in a moment.
-func (w *waits) RemoveObject(_ *simulator.Context, ref moRef) {
-	time.AfterFunc(5*time.Millisecond, func() { w.touch(ref) })
+// RemoveObject is told before the object is gone, so it waits for that.
+func (w *waits) RemoveObject(ctx *simulator.Context, ref moRef) {
+	go func() {
+		for ctx.Map.Get(ref) != nil {
+			time.Sleep(time.Millisecond)
+		}
+		w.touch(ref)
+	}()
 }
 
 func (w *waits) UpdateObject(_ *simulator.Context, o mo.Reference, _ []types.PropertyChange) {
