@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -98,19 +96,6 @@ func Answers(ctx context.Context, web *http.Client, url string) bool {
 	}
 	response, err := web.Do(request)
 	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
-}
-
-// FreePorts returns different loopback ports that nothing listens on.
-func FreePorts(ctx context.Context, n int) (ports []int, err error) {
-	for range n {
-		listener, listenErr := (&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0")
-		if listenErr != nil {
-			return nil, listenErr
-		}
-		defer func() { err = errors.Join(err, listener.Close()) }()
-		ports = append(ports, int(netip.MustParseAddrPort(listener.Addr().String()).Port()))
-	}
-	return ports, nil
 }
 
 // WriteFiles writes files below a folder, by their relative paths.
