@@ -1,5 +1,7 @@
 package v1beta2
 
+import "strings"
+
 // CloneMode is how a VM's disks derive from its template's.
 // +kubebuilder:validation:Enum=fullClone;linkedClone
 type CloneMode string
@@ -24,18 +26,36 @@ const (
 	VirtualMachinePowerOpModeTrySoft VirtualMachinePowerOpMode = "trySoft"
 )
 
+// OS is a guest's family of operating systems: Linux or Windows, in any letter case.
+// +kubebuilder:validation:MaxLength=128
+// +kubebuilder:validation:XValidation:rule=`self.matches(r'(?i)^\s*(linux|windows)?\s*$')`,message="must be Linux or Windows"
+type OS string
+
+const (
+	// Linux is the default.
+	Linux OS = "Linux"
+	// Windows limits a VM's name to 15 characters.
+	Windows OS = "Windows"
+)
+
+// IsWindows reports whether the value is Windows, however it is written.
+func (os OS) IsWindows() bool {
+	return strings.EqualFold(strings.TrimSpace(string(os)), string(Windows))
+}
+
 // VirtualMachineCloneSpec describes a VM and where it is placed.
 // An inventory name is a name, a path, a pattern such as */Resources, or a managed object ID.
 // +kubebuilder:validation:XValidation:rule="self.?numCoresPerSocket.orValue(0) == 0 || self.?numCPUs.orValue(2) % self.numCoresPerSocket == 0",fieldPath=".numCoresPerSocket",message="must divide numCPUs, which is 2 if unset"
 // +kubebuilder:validation:XValidation:rule="size(self.template.trim()) > 0",fieldPath=".template",message="must name a template"
 type VirtualMachineCloneSpec struct {
-	// template is the inventory name of the template or VM to clone.
+	// template is the inventory name or UUID of a template or VM, or else a
+	// content library item: its name, library/name, or its ID.
 	// +required
 	// +kubebuilder:validation:MaxLength=2048
 	Template string `json:"template,omitempty"`
 
 	// cloneMode is fullClone or linkedClone. If unset, the clone is linked
-	// when the template has a snapshot and the disk keeps its size.
+	// when the template has a snapshot, and its disks keep their size and their encryption.
 	// +optional
 	CloneMode CloneMode `json:"cloneMode,omitempty"`
 
@@ -48,7 +68,7 @@ type VirtualMachineCloneSpec struct {
 	// +optional
 	Server Server `json:"server,omitempty"`
 
-	// thumbprint pins the vCenter's certificate. A machine defaults to its cluster's.
+	// thumbprint pins the vCenter's certificate. On its cluster's server, the cluster's thumbprints or CA bundle take its place.
 	// +optional
 	Thumbprint Thumbprint `json:"thumbprint,omitempty"`
 
@@ -62,7 +82,12 @@ type VirtualMachineCloneSpec struct {
 	// +kubebuilder:validation:MaxLength=2048
 	Folder string `json:"folder,omitempty"`
 
-	// datastore is an inventory name. It defaults to one that suits the storage policy, or else the template's.
+	// createFolder creates folder, and the folders above it, if they are missing. They are never removed.
+	// +optional
+	CreateFolder *bool `json:"createFolder,omitempty"`
+
+	// datastore is the inventory name of a datastore or a datastore cluster.
+	// It defaults to one that suits the storage policy, or else the template's.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	Datastore string `json:"datastore,omitempty"`
@@ -101,6 +126,92 @@ type VirtualMachineCloneSpec struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	DiskGiB int32 `json:"diskGiB,omitempty"`
+
+	// additionalDisksGiB are the sizes that the template's further disks grow to in a full clone, in order. 0 keeps a disk's size.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:Minimum=0
+	AdditionalDisksGiB []int32 `json:"additionalDisksGiB,omitempty"`
+
+	// dataDisks are new, empty disks. They are destroyed with the VM.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=29
+	DataDisks []VSphereDisk `json:"dataDisks,omitempty"`
+
+	// resources are the reservations, limits and shares of processor time and memory.
+	// +optional
+	Resources VirtualMachineResources `json:"resources,omitzero"`
+
+	// pciDevices are passed through to the guest. They make the VM reserve all of its memory.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	PCIDevices []PCIDeviceSpec `json:"pciDevices,omitempty"`
+
+	// hardwareVersion, such as vmx-21, is what the VM is upgraded to before its first boot. It defaults to the template's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'(?i)^\s*(vmx-[1-9][0-9]?)?\s*$')`,message="must be vmx- and a number, such as vmx-21"
+	HardwareVersion string `json:"hardwareVersion,omitempty"`
+
+	// nestedHV lets the guest run VMs of its own. It defaults to the template's setting.
+	// +optional
+	NestedHV *bool `json:"nestedHV,omitempty"`
+
+	// cryptoProfile names a storage policy that encrypts. The VM and its disks get it, in the place of storagePolicyName.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CryptoProfile string `json:"cryptoProfile,omitempty"`
+
+	// cryptoKeyID is the key of vCenter's default key provider that the VM and its disks are encrypted with.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CryptoKeyID string `json:"cryptoKeyID,omitempty"`
+
+	// migrateEncryption says whether vMotion encrypts the VM's memory: disabled, opportunistic or required.
+	// +optional
+	MigrateEncryption MigrateEncryption `json:"migrateEncryption,omitempty"`
+
+	// ftEncryptionMode says the same of Fault Tolerance. It needs vCenter 7.0.2.
+	// +optional
+	FtEncryptionMode FtEncryptionMode `json:"ftEncryptionMode,omitempty"`
+
+	// customVMXKeys are advanced settings (extraConfig). An empty value removes a key that the template has.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	CustomVMXKeys map[string]string `json:"customVMXKeys,omitempty"`
+
+	// tagIDs are the URNs of tags that the VM gets before its first boot.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'(?i)^\s*urn:')`,message="must be a tag's URN; to name a tag, put category/name in tags"
+	TagIDs []string `json:"tagIDs,omitempty"`
+
+	// tags are further tags, each as category/name.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'\S.*/.*\S')`,message="must be category/name"
+	Tags []string `json:"tags,omitempty"`
+
+	// customAttributes are values for custom attributes that vCenter defines, by name. They are set before the first boot.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=128
+	CustomAttributes map[string]string `json:"customAttributes,omitempty"`
+
+	// os is Linux (the default) or Windows.
+	// +optional
+	OS OS `json:"os,omitempty"`
+
+	// removeBootstrapData takes the bootstrap data, which can hold the cluster's keys, off the VM once its Node has joined.
+	// +optional
+	RemoveBootstrapData *bool `json:"removeBootstrapData,omitempty"`
 }
 
 // PowerOffSpec says how a VM is stopped before it is destroyed.

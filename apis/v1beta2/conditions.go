@@ -35,6 +35,8 @@ const (
 	TaskFailedReason                   = "TaskFailed"
 	NotFoundByBIOSUUIDReason           = "NotFoundByBIOSUUID"
 	InaccessibleReason                 = "Inaccessible"
+	WaitingForZoneReason               = "WaitingForZone"
+	InMaintenanceReason                = "InMaintenance"
 )
 
 // IPAddressClaimsFulfilledCondition says whether every claim of a VSphereVM has its address.
@@ -52,4 +54,49 @@ const (
 	GuestSoftPowerOffSucceededReason  = "Succeeded"
 	GuestSoftPowerOffInProgressReason = "InProgress"
 	GuestSoftPowerOffFailedReason     = "Failed"
+)
+
+// PCIDevicesDetachedCondition is present, and false, while a VM lacks some of its pciDevices.
+const (
+	PCIDevicesDetachedCondition = "PCIDevicesDetached"
+
+	PCIDevicesNotFoundReason = "NotFound"
+)
+
+// FailureDomainsReadyCondition says whether every zone that a VSphereCluster selects is ready.
+const (
+	FailureDomainsReadyCondition = "FailureDomainsReady"
+
+	WaitingForFailureDomainStatusReason = "WaitingForFailureDomainStatus"
+)
+
+// IdentityAvailableCondition says whether a VSphereClusterIdentity's Secret holds an account.
+const (
+	IdentityAvailableCondition = "Available"
+
+	IdentityAvailableReason  = "Available"
+	SecretNotAvailableReason = "SecretNotAvailable"
+)
+
+// PlacementConstraintReadyCondition says whether a VSphereDeploymentZone's resource pool and folder exist.
+const (
+	PlacementConstraintReadyCondition = "PlacementConstraintReady"
+
+	ResourcePoolNotFoundReason = "ResourcePoolNotFound"
+	FolderNotFoundReason       = "FolderNotFound"
+	TemplateNotFoundReason     = "TemplateNotFound"
+)
+
+// FailureDomainValidatedCondition says whether vCenter has what a VSphereDeploymentZone's failure domain describes.
+const (
+	FailureDomainValidatedCondition = "FailureDomainValidated"
+
+	ValidatedReason              = "Validated"
+	ValidationFailedReason       = "ValidationFailed"
+	RegionMisconfiguredReason    = "RegionMisconfigured"
+	ZoneMisconfiguredReason      = "ZoneMisconfigured"
+	HostsMisconfiguredReason     = "HostsMisconfigured"
+	DatastoreNotFoundReason      = "DatastoreNotFound"
+	NetworkNotFoundReason        = "NetworkNotFound"
+	ComputeClusterNotFoundReason = "ComputeClusterNotFound"
 )

@@ -16,11 +16,15 @@ type Thumbprint string
 type CABundle string
 
 // VSphereIdentityKind is a kind of object that holds credentials.
-// +kubebuilder:validation:Enum=Secret
+// +kubebuilder:validation:Enum=VSphereClusterIdentity;Secret
 type VSphereIdentityKind string
 
-// SecretKind is a Secret in the same namespace, with the keys username and password.
-const SecretKind VSphereIdentityKind = "Secret"
+const (
+	// SecretKind is a Secret in the same namespace, with the keys username and password.
+	SecretKind VSphereIdentityKind = "Secret"
+	// VSphereClusterIdentityKind is a VSphereClusterIdentity that allows the namespace.
+	VSphereClusterIdentityKind VSphereIdentityKind = "VSphereClusterIdentity"
+)
 
 // VSphereIdentityReference names the object that holds a vCenter account.
 type VSphereIdentityReference struct {

@@ -8,6 +8,10 @@ const (
 	MachineFinalizer = "vspheremachine.infrastructure.cluster.x-k8s.io"
 	// VMFinalizer holds a VSphereVM until its VM is proven gone.
 	VMFinalizer = "vspherevm.infrastructure.cluster.x-k8s.io"
+	// DeploymentZoneFinalizer holds a VSphereDeploymentZone while Machines are in it.
+	DeploymentZoneFinalizer = "vspheredeploymentzone.infrastructure.cluster.x-k8s.io"
+	// VSphereClusterIdentityFinalizer holds a VSphereClusterIdentity while a cluster or a VM uses it.
+	VSphereClusterIdentityFinalizer = "vsphereclusteridentity/infrastructure.cluster.x-k8s.io"
 	// SecretIdentitySetFinalizer holds a credentials Secret while a cluster uses it.
 	SecretIdentitySetFinalizer = "vspherecluster/infrastructure.cluster.x-k8s.io"
 	// IPAddressClaimFinalizer holds an IPAddressClaim while a VM may use its address.
@@ -22,6 +26,15 @@ const (
 	// VMRecordAnnotation is where a VSphereVM records, as JSON, which VM and which disks are its own.
 	// It is metadata because clusterctl move drops status.
 	VMRecordAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/vm-record"
+
+	// MaintenanceAnnotation on a VSphereVM, with any value, has its VM reported but not touched.
+	MaintenanceAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/maintenance"
+
+	// NodeJoinedAnnotation tells a VSphereVM with removeBootstrapData that its Node has joined. The manager sets it.
+	NodeJoinedAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/node-joined"
+
+	// ESXiHostLabel on a Machine names the host that has its VM. Cluster API copies it to the Node.
+	ESXiHostLabel = "node.cluster.x-k8s.io/esxi-host"
 
 	// CredentialsLabel marks the Secrets that clusters use. The manager watches no other Secret.
 	CredentialsLabel = "vsphere.infrastructure.cluster.x-k8s.io/credentials" //nolint:gosec // A name, not a credential.

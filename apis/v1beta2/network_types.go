@@ -38,6 +38,14 @@ type NetworkDeviceSpec struct {
 	// +optional
 	DHCP6 *bool `json:"dhcp6,omitempty"`
 
+	// dhcp4Overrides says what the guest takes from its IPv4 lease.
+	// +optional
+	DHCP4Overrides *DHCPOverrides `json:"dhcp4Overrides,omitempty"`
+
+	// dhcp6Overrides says what the guest takes from its IPv6 lease.
+	// +optional
+	DHCP6Overrides *DHCPOverrides `json:"dhcp6Overrides,omitempty"`
+
 	// gateway4 is the IPv4 default gateway. It takes the place of a pool's.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
@@ -101,6 +109,52 @@ type NetworkDeviceSpec struct {
 	// skipIPAllocation lets the machine become ready with no address on this device.
 	// +optional
 	SkipIPAllocation *bool `json:"skipIPAllocation,omitempty"`
+}
+
+// DHCPOverrides are netplan's settings of that name. They need a guest with systemd-networkd.
+type DHCPOverrides struct {
+	// hostname is sent to the server in the place of the guest's own.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^\s*[A-Za-z0-9._-]*\s*$')`,message="must be a host name"
+	Hostname *string `json:"hostname,omitempty"`
+
+	// routeMetric is the metric of the lease's routes.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	RouteMetric *int32 `json:"routeMetric,omitempty"`
+
+	// sendHostname tells the server the host name.
+	// +optional
+	SendHostname *bool `json:"sendHostname,omitempty"`
+
+	// useDNS takes the lease's name servers.
+	// +optional
+	UseDNS *bool `json:"useDNS,omitempty"`
+
+	// useDomains takes the lease's domain as a search domain (true), not at all (false), or only to route queries (route).
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'(?i)^\s*(true|yes|on|false|no|off|route)?\s*$')`,message="must be true, false or route"
+	UseDomains *string `json:"useDomains,omitempty"`
+
+	// useHostname takes the lease's host name.
+	// +optional
+	UseHostname *bool `json:"useHostname,omitempty"`
+
+	// useMTU takes the lease's MTU.
+	// +optional
+	UseMTU *bool `json:"useMTU,omitempty"`
+
+	// useNTP takes the lease's time servers.
+	// +optional
+	UseNTP *bool `json:"useNTP,omitempty"`
+
+	// useRoutes takes the lease's routes: true or false, as text.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'(?i)^\s*(true|yes|on|false|no|off)?\s*$')`,message="must be true or false"
+	UseRoutes *string `json:"useRoutes,omitempty"`
 }
 
 // NetworkRouteSpec is a static route.

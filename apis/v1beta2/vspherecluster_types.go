@@ -1,9 +1,12 @@
 package v1beta2
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
 
 // VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
-// With neither thumbprint nor caBundle the system's roots verify the server; with both, either is enough.
+// With no thumbprint and no caBundle the system's roots verify the server; with several, any one is enough.
 // +kubebuilder:validation:XValidation:rule="size(self.server) > 0",fieldPath=".server",message="must name the vCenter"
 type VSphereClusterSpec struct {
 	// server is the vCenter.
@@ -13,6 +16,12 @@ type VSphereClusterSpec struct {
 	// thumbprint pins the vCenter's certificate.
 	// +optional
 	Thumbprint Thumbprint `json:"thumbprint,omitempty"`
+
+	// thumbprints pin further certificates, such as the next one during a renewal.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Thumbprints []Thumbprint `json:"thumbprints,omitempty"`
 
 	// caBundle holds the authorities that may sign the vCenter's certificate.
 	// +optional
@@ -25,6 +34,15 @@ type VSphereClusterSpec struct {
 	// controlPlaneEndpoint is where the cluster's API server is reached.
 	// +optional
 	ControlPlaneEndpoint APIEndpoint `json:"controlPlaneEndpoint,omitzero"`
+
+	// controlPlaneEndpointFromPool claims controlPlaneEndpoint.host from a pool of any IPAM provider, if the host is not set.
+	// +optional
+	ControlPlaneEndpointFromPool IPPoolReference `json:"controlPlaneEndpointFromPool,omitzero"`
+
+	// failureDomainSelector picks the VSphereDeploymentZones on this server that machines are spread over.
+	// If unset it picks none, and if empty all.
+	// +optional
+	FailureDomainSelector *metav1.LabelSelector `json:"failureDomainSelector,omitempty"`
 
 	// clusterModules is the manager's record of the cluster modules that it made.
 	// +optional
@@ -79,7 +97,7 @@ type ClusterModule struct {
 
 // VSphereClusterStatus is what was last seen of a cluster's vCenter.
 type VSphereClusterStatus struct {
-	// conditions are Ready, VCenterAvailable, ClusterModulesReady and Paused.
+	// conditions are Ready, VCenterAvailable, FailureDomainsReady, ClusterModulesReady and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -89,6 +107,13 @@ type VSphereClusterStatus struct {
 	// initialization is read by Cluster API.
 	// +optional
 	Initialization InitializationStatus `json:"initialization,omitzero"`
+
+	// failureDomains are the zones that Cluster API may place machines in.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=100
+	FailureDomains []clusterv1.FailureDomain `json:"failureDomains,omitempty"`
 
 	// vCenterVersion is the vCenter's product version.
 	// +optional

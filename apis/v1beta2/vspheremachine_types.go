@@ -15,6 +15,18 @@ type VSphereMachineSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=512
 	ProviderID string `json:"providerID,omitempty"`
+
+	// naming says how the VSphereVM, the VM and its guest are named. They default to the Machine's name.
+	// +optional
+	Naming VSphereVMNamingSpec `json:"naming,omitzero"`
+}
+
+// VSphereVMNamingSpec derives a VM's name from its Machine's.
+type VSphereVMNamingSpec struct {
+	// template is a Go template with .machine.name and the functions trimSuffix and trunc. Its result is cut to 63 characters.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Template string `json:"template,omitempty"`
 }
 
 // VSphereMachineStatus is what was last seen of a Machine's VM.

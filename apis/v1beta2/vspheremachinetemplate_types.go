@@ -1,6 +1,7 @@
 package v1beta2
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
@@ -25,9 +26,32 @@ type VSphereMachineTemplateResource struct {
 	Spec VSphereMachineSpec `json:"spec,omitzero"`
 }
 
+// VSphereMachineTemplateStatus tells the cluster autoscaler what a Node would be like, so that it can scale from zero.
+type VSphereMachineTemplateStatus struct {
+	// capacity has cpu and memory, and nvidia.com/gpu or amd.com/gpu for the graphics cards among pciDevices.
+	// +optional
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+
+	// nodeInfo is the Node's platform.
+	// +optional
+	NodeInfo NodeInfo `json:"nodeInfo,omitzero"`
+}
+
+// NodeInfo is a Node's platform, in the words of its labels.
+type NodeInfo struct {
+	// architecture is amd64, the only one that vSphere supports.
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
+
+	// operatingSystem is linux or windows.
+	// +optional
+	OperatingSystem string `json:"operatingSystem,omitempty"`
+}
+
 // VSphereMachineTemplate is the template of a control plane's or MachineDeployment's VSphereMachines.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=vspheremachinetemplates,scope=Namespaced,categories=cluster-api
+// +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Template",type=string,JSONPath=`.spec.template.spec.template`
 // +kubebuilder:printcolumn:name="CPUs",type=integer,JSONPath=`.spec.template.spec.numCPUs`
 // +kubebuilder:printcolumn:name="MemoryMiB",type=integer,JSONPath=`.spec.template.spec.memoryMiB`
@@ -39,6 +63,8 @@ type VSphereMachineTemplate struct {
 
 	// +required
 	Spec VSphereMachineTemplateSpec `json:"spec,omitzero"`
+	// +optional
+	Status VSphereMachineTemplateStatus `json:"status,omitzero"`
 }
 
 // VSphereMachineTemplateList is a list of VSphereMachineTemplates.

@@ -22,9 +22,24 @@ type VSphereVMSpec struct {
 	// +optional
 	IdentityRef VSphereIdentityReference `json:"identityRef,omitzero"`
 
+	// thumbprints pin further certificates of the vCenter.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Thumbprints []Thumbprint `json:"thumbprints,omitempty"`
+
 	// caBundle holds the authorities that may sign the vCenter's certificate.
 	// +optional
 	CABundle CABundle `json:"caBundle,omitempty"`
+
+	// computeCluster is the inventory name of the compute cluster that resourcePool must be in. It comes from the machine's zone.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	ComputeCluster string `json:"computeCluster,omitempty"`
+
+	// hosts names the host group that the VM is cloned to, and the VM group that it joins. It comes from the machine's zone.
+	// +optional
+	Hosts FailureDomainHosts `json:"hosts,omitzero"`
 }
 
 // VSphereVMBootstrapReference names a Secret in the same namespace, with the keys value and format.
@@ -39,7 +54,7 @@ type VSphereVMBootstrapReference struct {
 // VSphereVMStatus is what was last seen of a VM.
 type VSphereVMStatus struct {
 	// conditions are Ready, VirtualMachineProvisioned, VCenterAvailable, IPAddressClaimsFulfilled,
-	// GuestSoftPowerOffSucceeded and Paused.
+	// GuestSoftPowerOffSucceeded, PCIDevicesDetached and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -80,6 +95,10 @@ type VSphereVMStatus struct {
 	// taskRef is the managed object ID of the task that the VM waits for.
 	// +optional
 	TaskRef string `json:"taskRef,omitempty"`
+
+	// retryAfter is when a task that has failed is tried again, unless something changes sooner.
+	// +optional
+	RetryAfter metav1.Time `json:"retryAfter,omitzero"`
 
 	// vmRef is the VM's managed object reference.
 	// +optional

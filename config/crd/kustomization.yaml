@@ -1,5 +1,9 @@
 resources:
+- bases/infrastructure.cluster.x-k8s.io_vsphereclusteridentities.yaml
 - bases/infrastructure.cluster.x-k8s.io_vsphereclusters.yaml
+- bases/infrastructure.cluster.x-k8s.io_vsphereclustertemplates.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspheredeploymentzones.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspherefailuredomains.yaml
 - bases/infrastructure.cluster.x-k8s.io_vsphereippools.yaml
 - bases/infrastructure.cluster.x-k8s.io_vspheremachines.yaml
 - bases/infrastructure.cluster.x-k8s.io_vspheremachinetemplates.yaml

@@ -67,7 +67,7 @@ spec:
           spec:
             description: |-
               VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
-              With neither thumbprint nor caBundle the system's roots verify the server; with both, either is enough.
+              With no thumbprint and no caBundle the system's roots verify the server; with several, any one is enough.
             properties:
               caBundle:
                 description: caBundle holds the authorities that may sign the vCenter's
@@ -134,10 +134,82 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+              controlPlaneEndpointFromPool:
+                description: controlPlaneEndpointFromPool claims controlPlaneEndpoint.host
+                  from a pool of any IPAM provider, if the host is not set.
+                properties:
+                  apiGroup:
+                    description: apiGroup of the pool, such as infrastructure.cluster.x-k8s.io.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  kind:
+                    description: kind of the pool, such as VSphereIPPool.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  name:
+                    description: name of the pool.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
               disableClusterModule:
                 description: disableClusterModule turns anti-affinity off for this
                   cluster, and removes its modules.
                 type: boolean
+              failureDomainSelector:
+                description: |-
+                  failureDomainSelector picks the VSphereDeploymentZones on this server that machines are spread over.
+                  If unset it picks none, and if empty all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               identityRef:
                 description: identityRef names the credentials. It defaults to the
                   manager's credentials file.
@@ -145,6 +217,7 @@ spec:
                   kind:
                     description: kind of the object.
                     enum:
+                    - VSphereClusterIdentity
                     - Secret
                     type: string
                   name:
@@ -173,6 +246,22 @@ spec:
                     in hexadecimal, such as AB:CD:...
                   rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
                     ]?){32})?\s*$'')'
+              thumbprints:
+                description: thumbprints pin further certificates, such as the next
+                  one during a renewal.
+                items:
+                  description: Thumbprint is the SHA-1 or SHA-256 fingerprint of a
+                    certificate, in hexadecimal of either case, with or without colons.
+                  maxLength: 256
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes) fingerprint
+                      in hexadecimal, such as AB:CD:...
+                    rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                      ]?){32})?\s*$'')'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - server
             type: object
@@ -185,8 +274,8 @@ spec:
               vCenter.
             properties:
               conditions:
-                description: conditions are Ready, VCenterAvailable, ClusterModulesReady
-                  and Paused.
+                description: conditions are Ready, VCenterAvailable, FailureDomainsReady,
+                  ClusterModulesReady and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -245,6 +334,37 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys:
                 - type
+                x-kubernetes-list-type: map
+              failureDomains:
+                description: failureDomains are the zones that Cluster API may place
+                  machines in.
+                items:
+                  description: |-
+                    FailureDomain is the Schema for Cluster API failure domains.
+                    It allows controllers to understand how many failure domains a cluster can optionally span across.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: attributes is a free form map of attributes an
+                        infrastructure provider might use or require.
+                      type: object
+                    controlPlane:
+                      description: controlPlane determines if this failure domain
+                        is suitable for use by control plane machines.
+                      type: boolean
+                    name:
+                      description: name is the name of the failure domain.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
                 x-kubernetes-list-type: map
               initialization:
                 description: initialization is read by Cluster API.

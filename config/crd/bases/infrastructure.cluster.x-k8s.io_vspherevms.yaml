@@ -73,6 +73,17 @@ spec:
               VSphereVMSpec describes one VM. It carries its own identity and trust settings,
               so that the VM can be destroyed after its cluster is gone.
             properties:
+              additionalDisksGiB:
+                description: additionalDisksGiB are the sizes that the template's
+                  further disks grow to in a full clone, in order. 0 keeps a disk's
+                  size.
+                items:
+                  format: int32
+                  minimum: 0
+                  type: integer
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
               biosUUID:
                 description: biosUUID is the VM's BIOS UUID. The manager sets it once
                   the VM is ready for its first boot.
@@ -104,19 +115,88 @@ spec:
               cloneMode:
                 description: |-
                   cloneMode is fullClone or linkedClone. If unset, the clone is linked
-                  when the template has a snapshot and the disk keeps its size.
+                  when the template has a snapshot, and its disks keep their size and their encryption.
                 enum:
                 - fullClone
                 - linkedClone
                 type: string
+              computeCluster:
+                description: computeCluster is the inventory name of the compute cluster
+                  that resourcePool must be in. It comes from the machine's zone.
+                maxLength: 2048
+                type: string
+              createFolder:
+                description: createFolder creates folder, and the folders above it,
+                  if they are missing. They are never removed.
+                type: boolean
+              cryptoKeyID:
+                description: cryptoKeyID is the key of vCenter's default key provider
+                  that the VM and its disks are encrypted with.
+                maxLength: 1024
+                type: string
+              cryptoProfile:
+                description: cryptoProfile names a storage policy that encrypts. The
+                  VM and its disks get it, in the place of storagePolicyName.
+                maxLength: 1024
+                type: string
+              customAttributes:
+                additionalProperties:
+                  type: string
+                description: customAttributes are values for custom attributes that
+                  vCenter defines, by name. They are set before the first boot.
+                maxProperties: 128
+                type: object
+              customVMXKeys:
+                additionalProperties:
+                  type: string
+                description: customVMXKeys are advanced settings (extraConfig). An
+                  empty value removes a key that the template has.
+                maxProperties: 1024
+                type: object
+              dataDisks:
+                description: dataDisks are new, empty disks. They are destroyed with
+                  the VM.
+                items:
+                  description: VSphereDisk is a new, empty disk.
+                  properties:
+                    name:
+                      description: name tells the disks apart. The guest sees them
+                        in the order given, not by name.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    provisioningMode:
+                      description: provisioningMode is Thin, Thick or EagerlyZeroed.
+                        If unset, the storage policy or the datastore decides.
+                      enum:
+                      - Thin
+                      - Thick
+                      - EagerlyZeroed
+                      type: string
+                    sizeGiB:
+                      description: sizeGiB is the disk's size. vSphere allows 62 TiB.
+                      format: int32
+                      maximum: 63488
+                      minimum: 1
+                      type: integer
+                  required:
+                  - name
+                  - sizeGiB
+                  type: object
+                maxItems: 29
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               datacenter:
                 description: datacenter is an inventory name. It defaults to the only
                   datacenter.
                 maxLength: 2048
                 type: string
               datastore:
-                description: datastore is an inventory name. It defaults to one that
-                  suits the storage policy, or else the template's.
+                description: |-
+                  datastore is the inventory name of a datastore or a datastore cluster.
+                  It defaults to one that suits the storage policy, or else the template's.
                 maxLength: 2048
                 type: string
               diskGiB:
@@ -130,12 +210,48 @@ spec:
                   VM folder.
                 maxLength: 2048
                 type: string
+              ftEncryptionMode:
+                description: ftEncryptionMode says the same of Fault Tolerance. It
+                  needs vCenter 7.0.2.
+                enum:
+                - ftEncryptionDisabled
+                - ftEncryptionOpportunistic
+                - ftEncryptionRequired
+                type: string
               guestSoftPowerOffTimeoutSeconds:
                 description: guestSoftPowerOffTimeoutSeconds is how long trySoft waits
                   for the guest. It defaults to 300.
                 format: int32
                 minimum: 1
                 type: integer
+              hardwareVersion:
+                description: hardwareVersion, such as vmx-21, is what the VM is upgraded
+                  to before its first boot. It defaults to the template's.
+                maxLength: 128
+                type: string
+                x-kubernetes-validations:
+                - message: must be vmx- and a number, such as vmx-21
+                  rule: self.matches(r'(?i)^\s*(vmx-[1-9][0-9]?)?\s*$')
+              hosts:
+                description: hosts names the host group that the VM is cloned to,
+                  and the VM group that it joins. It comes from the machine's zone.
+                properties:
+                  hostGroupName:
+                    description: hostGroupName is the host group that each VM is cloned
+                      to.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                  vmGroupName:
+                    description: vmGroupName is the VM group that each VM joins before
+                      its first boot.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                required:
+                - hostGroupName
+                - vmGroupName
+                type: object
               identityRef:
                 description: identityRef names the credentials. It defaults to the
                   cluster's, or else the manager's credentials file.
@@ -143,6 +259,7 @@ spec:
                   kind:
                     description: kind of the object.
                     enum:
+                    - VSphereClusterIdentity
                     - Secret
                     type: string
                   name:
@@ -162,6 +279,18 @@ spec:
                 x-kubernetes-validations:
                 - message: vSphere takes only multiples of 4 MiB
                   rule: self % 4 == 0
+              migrateEncryption:
+                description: 'migrateEncryption says whether vMotion encrypts the
+                  VM''s memory: disabled, opportunistic or required.'
+                enum:
+                - disabled
+                - opportunistic
+                - required
+                type: string
+              nestedHV:
+                description: nestedHV lets the guest run VMs of its own. It defaults
+                  to the template's setting.
+                type: boolean
               network:
                 description: network replaces the template's network cards.
                 properties:
@@ -213,10 +342,114 @@ spec:
                         dhcp4:
                           description: dhcp4 asks for an IPv4 address by DHCP.
                           type: boolean
+                        dhcp4Overrides:
+                          description: dhcp4Overrides says what the guest takes from
+                            its IPv4 lease.
+                          properties:
+                            hostname:
+                              description: hostname is sent to the server in the place
+                                of the guest's own.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a host name
+                                rule: self.matches(r'^\s*[A-Za-z0-9._-]*\s*$')
+                            routeMetric:
+                              description: routeMetric is the metric of the lease's
+                                routes.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            sendHostname:
+                              description: sendHostname tells the server the host
+                                name.
+                              type: boolean
+                            useDNS:
+                              description: useDNS takes the lease's name servers.
+                              type: boolean
+                            useDomains:
+                              description: useDomains takes the lease's domain as
+                                a search domain (true), not at all (false), or only
+                                to route queries (route).
+                              maxLength: 128
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be true, false or route
+                                rule: self.matches(r'(?i)^\s*(true|yes|on|false|no|off|route)?\s*$')
+                            useHostname:
+                              description: useHostname takes the lease's host name.
+                              type: boolean
+                            useMTU:
+                              description: useMTU takes the lease's MTU.
+                              type: boolean
+                            useNTP:
+                              description: useNTP takes the lease's time servers.
+                              type: boolean
+                            useRoutes:
+                              description: 'useRoutes takes the lease''s routes: true
+                                or false, as text.'
+                              maxLength: 128
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be true or false
+                                rule: self.matches(r'(?i)^\s*(true|yes|on|false|no|off)?\s*$')
+                          type: object
                         dhcp6:
                           description: dhcp6 asks for an IPv6 address by DHCP, and
                             accepts router advertisements.
                           type: boolean
+                        dhcp6Overrides:
+                          description: dhcp6Overrides says what the guest takes from
+                            its IPv6 lease.
+                          properties:
+                            hostname:
+                              description: hostname is sent to the server in the place
+                                of the guest's own.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a host name
+                                rule: self.matches(r'^\s*[A-Za-z0-9._-]*\s*$')
+                            routeMetric:
+                              description: routeMetric is the metric of the lease's
+                                routes.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            sendHostname:
+                              description: sendHostname tells the server the host
+                                name.
+                              type: boolean
+                            useDNS:
+                              description: useDNS takes the lease's name servers.
+                              type: boolean
+                            useDomains:
+                              description: useDomains takes the lease's domain as
+                                a search domain (true), not at all (false), or only
+                                to route queries (route).
+                              maxLength: 128
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be true, false or route
+                                rule: self.matches(r'(?i)^\s*(true|yes|on|false|no|off|route)?\s*$')
+                            useHostname:
+                              description: useHostname takes the lease's host name.
+                              type: boolean
+                            useMTU:
+                              description: useMTU takes the lease's MTU.
+                              type: boolean
+                            useNTP:
+                              description: useNTP takes the lease's time servers.
+                              type: boolean
+                            useRoutes:
+                              description: 'useRoutes takes the lease''s routes: true
+                                or false, as text.'
+                              maxLength: 128
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be true or false
+                                rule: self.matches(r'(?i)^\s*(true|yes|on|false|no|off)?\s*$')
+                          type: object
                         gateway4:
                           description: gateway4 is the IPv4 default gateway. It takes
                             the place of a pool's.
@@ -386,6 +619,46 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              os:
+                description: os is Linux (the default) or Windows.
+                maxLength: 128
+                type: string
+                x-kubernetes-validations:
+                - message: must be Linux or Windows
+                  rule: self.matches(r'(?i)^\s*(linux|windows)?\s*$')
+              pciDevices:
+                description: pciDevices are passed through to the guest. They make
+                  the VM reserve all of its memory.
+                items:
+                  description: PCIDeviceSpec is a Dynamic DirectPath device or a vGPU.
+                  properties:
+                    customLabel:
+                      description: customLabel narrows deviceId and vendorId to the
+                        host devices with this hardware label.
+                      maxLength: 1024
+                      type: string
+                    deviceId:
+                      description: deviceId is the PCI device ID, as a number.
+                      format: int32
+                      type: integer
+                    vGPUProfile:
+                      description: vGPUProfile names a vGPU profile, such as grid_t4-4q.
+                      maxLength: 1024
+                      type: string
+                    vendorId:
+                      description: vendorId is the PCI vendor ID, as a number.
+                      format: int32
+                      type: integer
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs either deviceId with vendorId, or vGPUProfile,
+                      and never both
+                    rule: 'has(self.vGPUProfile) && size(self.vGPUProfile.trim())
+                      > 0 ? !has(self.deviceId) && !has(self.vendorId) : has(self.deviceId)
+                      && has(self.vendorId)'
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
               powerOffMode:
                 description: powerOffMode is hard (the default), soft or trySoft.
                 enum:
@@ -393,11 +666,77 @@ spec:
                 - soft
                 - trySoft
                 type: string
+              removeBootstrapData:
+                description: removeBootstrapData takes the bootstrap data, which can
+                  hold the cluster's keys, off the VM once its Node has joined.
+                type: boolean
               resourcePool:
                 description: resourcePool is an inventory name. It defaults to the
                   root pool of the only compute resource.
                 maxLength: 2048
                 type: string
+              resources:
+                description: resources are the reservations, limits and shares of
+                  processor time and memory.
+                properties:
+                  limits:
+                    description: limits are the most that it gets.
+                    properties:
+                      cpu:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: 'cpu is in hertz, not cores: 2G is 2 GHz. It
+                          is rounded up to a whole MHz.'
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: memory is in bytes, such as 4Gi. It is rounded
+                          up to a whole MiB.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                  requests:
+                    description: requests are reserved for the VM.
+                    properties:
+                      cpu:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: 'cpu is in hertz, not cores: 2G is 2 GHz. It
+                          is rounded up to a whole MHz.'
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: memory is in bytes, such as 4Gi. It is rounded
+                          up to a whole MiB.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                  shares:
+                    description: shares weigh it against other VMs when the host runs
+                      short.
+                    properties:
+                      cpu:
+                        description: cpu is the number of processor shares. vSphere's
+                          normal level is 1000 for each virtual processor.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      memory:
+                        description: memory is the number of memory shares. vSphere's
+                          normal level is 10 for each MiB.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    type: object
+                type: object
               server:
                 description: server is the vCenter. A machine defaults to its cluster's.
                 maxLength: 1024
@@ -416,14 +755,39 @@ spec:
                   and its disks.
                 maxLength: 1024
                 type: string
+              tagIDs:
+                description: tagIDs are the URNs of tags that the VM gets before its
+                  first boot.
+                items:
+                  maxLength: 1024
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a tag's URN; to name a tag, put category/name
+                      in tags
+                    rule: self.matches(r'(?i)^\s*urn:')
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
+              tags:
+                description: tags are further tags, each as category/name.
+                items:
+                  maxLength: 1024
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be category/name
+                    rule: self.matches(r'\S.*/.*\S')
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
               template:
-                description: template is the inventory name of the template or VM
-                  to clone.
+                description: |-
+                  template is the inventory name or UUID of a template or VM, or else a
+                  content library item: its name, library/name, or its ID.
                 maxLength: 2048
                 type: string
               thumbprint:
-                description: thumbprint pins the vCenter's certificate. A machine
-                  defaults to its cluster's.
+                description: thumbprint pins the vCenter's certificate. On its cluster's
+                  server, the cluster's thumbprints or CA bundle take its place.
                 maxLength: 256
                 type: string
                 x-kubernetes-validations:
@@ -431,6 +795,21 @@ spec:
                     in hexadecimal, such as AB:CD:...
                   rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
                     ]?){32})?\s*$'')'
+              thumbprints:
+                description: thumbprints pin further certificates of the vCenter.
+                items:
+                  description: Thumbprint is the SHA-1 or SHA-256 fingerprint of a
+                    certificate, in hexadecimal of either case, with or without colons.
+                  maxLength: 256
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes) fingerprint
+                      in hexadecimal, such as AB:CD:...
+                    rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                      ]?){32})?\s*$'')'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - network
             - template
@@ -465,7 +844,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready, VirtualMachineProvisioned, VCenterAvailable, IPAddressClaimsFulfilled,
-                  GuestSoftPowerOffSucceeded and Paused.
+                  GuestSoftPowerOffSucceeded, PCIDevicesDetached and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -566,6 +945,11 @@ spec:
                   ready turns true when the VM first runs with its addresses, and stays so.
                   The Ready condition gives the present state.
                 type: boolean
+              retryAfter:
+                description: retryAfter is when a task that has failed is tried again,
+                  unless something changes sooner.
+                format: date-time
+                type: string
               snapshot:
                 description: snapshot is the managed object ID of the snapshot that
                   was cloned.

@@ -1,0 +1,72 @@
+package v1beta2
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// VSphereClusterIdentitySpec names an account, and says who may use it.
+type VSphereClusterIdentitySpec struct {
+	// secretName names a Secret in the manager's namespace, with the keys username and password.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	SecretName string `json:"secretName,omitempty"`
+
+	// allowedNamespaces picks the namespaces whose clusters may use the account. If unset, none may.
+	// +optional
+	AllowedNamespaces *AllowedNamespaces `json:"allowedNamespaces,omitempty"`
+}
+
+// AllowedNamespaces picks namespaces by their labels.
+type AllowedNamespaces struct {
+	// selector picks all namespaces if it is empty.
+	// +optional
+	Selector metav1.LabelSelector `json:"selector,omitzero"`
+}
+
+// VSphereClusterIdentityStatus says whether the identity can be used.
+type VSphereClusterIdentityStatus struct {
+	// conditions are Available, Ready and Paused.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// ready is true while the Secret holds an account.
+	// +optional
+	Ready *bool `json:"ready,omitempty"`
+}
+
+// VSphereClusterIdentity lends one vCenter account to the clusters of chosen namespaces, which never see its password.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=vsphereclusteridentities,scope=Cluster,categories=cluster-api
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Available",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].status`
+// +kubebuilder:printcolumn:name="Secret",type=string,JSONPath=`.spec.secretName`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].message`
+type VSphereClusterIdentity struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec VSphereClusterIdentitySpec `json:"spec,omitzero"`
+	// +optional
+	Status VSphereClusterIdentityStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the conditions.
+func (i *VSphereClusterIdentity) GetConditions() []metav1.Condition { return i.Status.Conditions }
+
+// SetConditions replaces the conditions.
+func (i *VSphereClusterIdentity) SetConditions(conditions []metav1.Condition) {
+	i.Status.Conditions = conditions
+}
+
+// VSphereClusterIdentityList is a list of VSphereClusterIdentities.
+// +kubebuilder:object:root=true
+type VSphereClusterIdentityList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []VSphereClusterIdentity `json:"items"`
+}

@@ -1,0 +1,185 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: vspheredeploymentzones.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: VSphereDeploymentZone
+    listKind: VSphereDeploymentZoneList
+    plural: vspheredeploymentzones
+    singular: vspheredeploymentzone
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.server
+      name: Server
+      type: string
+    - jsonPath: .spec.failureDomain
+      name: FailureDomain
+      type: string
+    - jsonPath: .spec.controlPlane
+      name: ControlPlane
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: VSphereDeploymentZone is what a Machine's failureDomain names.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: VSphereDeploymentZoneSpec says where in a failure domain
+              VMs go. What it sets takes the place of a machine's own setting.
+            properties:
+              controlPlane:
+                default: true
+                description: controlPlane says whether control-plane machines may
+                  be placed here.
+                type: boolean
+              failureDomain:
+                description: failureDomain names the VSphereFailureDomain.
+                maxLength: 253
+                minLength: 1
+                type: string
+              placementConstraint:
+                description: placementConstraint is the resource pool and the folder.
+                properties:
+                  createFolder:
+                    description: createFolder has the zone's first machine create
+                      folder, if it is missing.
+                    type: boolean
+                  folder:
+                    description: folder is an inventory name.
+                    maxLength: 2048
+                    type: string
+                  resourcePool:
+                    description: resourcePool is an inventory name, within the failure
+                      domain's compute cluster if it has one.
+                    maxLength: 2048
+                    type: string
+                type: object
+              server:
+                description: server is the vCenter. Only clusters on that server select
+                  the zone.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: must be a host name or address with an optional port, such
+                    as vcenter.example.com; only https is spoken
+                  rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
+              template:
+                description: template is what this zone's machines are cloned from,
+                  in any form that a machine's template takes.
+                maxLength: 2048
+                type: string
+            required:
+            - failureDomain
+            type: object
+          status:
+            description: VSphereDeploymentZoneStatus is the result of the zone's last
+              check against vCenter.
+            properties:
+              conditions:
+                description: conditions are Ready, VCenterAvailable, FailureDomainValidated,
+                  PlacementConstraintReady and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              ready:
+                description: ready is unset until the zone has been checked, and keeps
+                  its value while vCenter cannot be reached.
+                type: boolean
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
