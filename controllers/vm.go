@@ -3,14 +3,12 @@ package controllers
 import (
 	stdcontext "context"
 
-	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -32,10 +30,9 @@ func AddVMControllerToManager(ctx *context.ControllerManagerContext, mgr manager
 	l.Condition, l.OKReason, l.FailReason = infrav1.VirtualMachineProvisionedCondition, infrav1.ProvisionedReason, infrav1.NotProvisionedReason
 	l.Provisioned, l.Forget = mayBeRunning, r.forget
 
-	return newController(r.ControllerContext, mgr, ctx.Concurrency.VM).
+	return r.watchAccounts(newController(r.ControllerContext, mgr, ctx.Concurrency.VM)).
 		For(&infrav1.VSphereVM{}, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereVM]())).
 		Watches(&ipamv1.IPAddressClaim{}, enqueueOwner(kindVSphereVM)).
-		Watches(&corev1.Secret{}, enqueue(r.forSecret), builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
 		Watches(&clusterv1.Cluster{}, enqueue(func(ctx stdcontext.Context, c *clusterv1.Cluster) []reconcile.Request {
 			return r.vmsOf(ctx, c.Namespace, c.Name)
 		}), clusterChanged).
@@ -78,11 +75,6 @@ func (r *vmReconciler) forget(_ stdcontext.Context, key client.ObjectKey) error 
 
 func (r *vmReconciler) vmsOf(ctx stdcontext.Context, namespace, clusterName string) []reconcile.Request {
 	return listed[client.Object](ctx, r.Client, &infrav1.VSphereVMList{}, nil, inCluster(namespace, clusterName)...)
-}
-
-func (r *vmReconciler) forSecret(ctx stdcontext.Context, secret *corev1.Secret) []reconcile.Request {
-	return listed(ctx, r.Client, &infrav1.VSphereVMList{},
-		func(vm *infrav1.VSphereVM) bool { return vm.Spec.IdentityRef.Name == secret.Name }, inNamespace(secret.Namespace)...)
 }
 
 func (r *vmReconciler) reconcile(pass *loop.Pass[*infrav1.VSphereVM]) (err error) {

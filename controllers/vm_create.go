@@ -3,17 +3,9 @@ package controllers
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/annotations"
-	"sigs.k8s.io/cluster-api/util/conditions"
-
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
-	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
@@ -22,10 +14,7 @@ import (
 // clone checks all that it can first, so that a machine that cannot boot costs no VM.
 func (p *vmPass) clone() error {
 	vm := p.VSphereVM
-	if _, err := p.wantedNICs(); err != nil {
-		return err
-	}
-	if _, err := p.userData(); err != nil {
+	if err := p.checkGuestInfo(); err != nil {
 		return err
 	}
 	plan, err := p.tracker.PlanClone(p, vm.Spec.VirtualMachineCloneSpec)
@@ -49,41 +38,15 @@ func (p *vmPass) clone() error {
 	return p.await(p.tracker.Clone(p, plan, vm.Namespace, vm.Name, p.record.InstanceUUID))
 }
 
-// userData is empty for a VSphereVM with no bootstrapRef.
-func (p *vmPass) userData() (guest.Info, error) {
-	name := p.VSphereVM.Spec.BootstrapRef.Name
-	if name == "" {
-		return guest.Info{}, nil
-	}
-	secret := &corev1.Secret{}
-	if err := p.APIReader.Get(p, sibling(p.VSphereVM, name), secret); err != nil {
-		return nil, outcome.Fail(clusterv1.WaitingForBootstrapDataReason, fmt.Errorf("reading the bootstrap data: %w", err))
-	}
-	info, err := guest.UserData(string(secret.Data["format"]), secret.Data["value"])
-	if err != nil {
-		return nil, fmt.Errorf("bootstrap Secret %s cannot be used: %w", name, err)
-	}
-	return info, nil
-}
-
 // configure writes the guestinfo, which had to wait for the MAC addresses that vCenter assigns.
 func (p *vmPass) configure() error {
-	nics, err := p.wantedNICs()
-	if err != nil {
-		return err
-	}
-	info, err := p.userData()
-	if err != nil {
-		return err
-	}
 	if err := p.readHardware(); err != nil {
 		return err
 	}
-	metadata, err := guest.Metadata(p.VSphereVM.Name, nics, p.hardware.MACs)
+	info, err := p.guestInfo(p.hardware.MACs)
 	if err != nil {
 		return err
 	}
-	maps.Copy(info, metadata)
 	return p.await(p.tracker.Configure(p, info))
 }
 
@@ -120,37 +83,4 @@ func (p *vmPass) powerOn() error {
 		loop.Warn(p.Recorder, p.VSphereVM, "FoundPoweredOff", fmt.Sprintf("the VM was found %s, and is being powered on", p.seen.VM.Power))
 	}
 	return p.await(task, err)
-}
-
-// joinModule returns nil when the VM is in its cluster module, or needs none.
-func (p *vmPass) joinModule() *outcome.Outcome {
-	cluster, status := p.VSphereCluster, &p.VSphereVM.Status
-	if !p.NodeAntiAffinity || cluster == nil {
-		return nil
-	}
-	key, belongs := moduleKeyOf(p.VSphereVM, cluster)
-	if !belongs || !keepsModules(cluster) {
-		status.ModuleUUID = ""
-		return nil
-	}
-	switch module := recordedModule(cluster, key); module {
-	case "":
-		o := outcome.Wait(infrav1.WaitingForClusterModuleReason, "waiting for VSphereCluster %s to create the cluster module", cluster.Name)
-		if trouble := conditions.GetMessage(cluster, infrav1.ClusterModulesReadyCondition); trouble != "" {
-			o.Message += ": " + trouble
-		}
-		return o
-	case status.ModuleUUID:
-	default:
-		if err := p.tracker.JoinModule(p, module); err != nil {
-			return outcome.Fail(infrav1.ClusterModuleJoinFailedReason, err)
-		}
-		status.ModuleUUID = module
-	}
-	return nil
-}
-
-func keepsModules(cluster *infrav1.VSphereCluster) bool {
-	return supportsModules(cluster) && !ptr.Deref(cluster.Spec.DisableClusterModule, false) &&
-		cluster.DeletionTimestamp.IsZero() && !annotations.IsExternallyManaged(cluster)
 }

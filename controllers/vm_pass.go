@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -62,20 +61,6 @@ func (p *vmPass) observe() (err error) {
 	}
 	p.reportVM()
 	return p.adopt()
-}
-
-// access falls back on the cluster's identity for a VSphereVM that CAPV or a person made.
-func (p *vmPass) access() access {
-	spec := p.VSphereVM.Spec
-	to := access{server: spec.Server, thumbprint: spec.Thumbprint, caBundle: spec.CABundle, identity: spec.IdentityRef}
-	if p.VSphereCluster != nil {
-		cluster := clusterAccess(p.VSphereCluster)
-		to.server, to.identity = cmp.Or(to.server, cluster.server), cmp.Or(to.identity, cluster.identity)
-		if to.thumbprint == "" && to.caBundle == "" {
-			to.thumbprint, to.caBundle = cluster.thumbprint, cluster.caBundle
-		}
-	}
-	return to
 }
 
 // adopt records the instance UUID of a VM that was found without it, before anything is done to

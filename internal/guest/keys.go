@@ -1,0 +1,18 @@
+package guest
+
+import (
+	"slices"
+	"strings"
+)
+
+const ignitionKey = "guestinfo.ignition.config.data"
+
+// BootstrapKeys are the guestinfo keys that can hold bootstrap data.
+func BootstrapKeys() []string {
+	return []string{userDataKey, userDataKey + ".encoding", ignitionKey, ignitionKey + ".encoding"}
+}
+
+// Reserved reports whether an extraConfig key is one that carries the bootstrap data or the metadata.
+func Reserved(key string) bool {
+	return slices.Contains([]string{MetadataKey, userDataKey, ignitionKey}, strings.TrimSuffix(strings.ToLower(key), ".encoding"))
+}
