@@ -26,7 +26,7 @@ release: bin/kustomize ## Write a clusterctl repository and its config to out/
 	@bin/kustomize build config/default -o $(REPOSITORY)/built.yaml
 	@sed 's|image: vesper$$|image: $(IMAGE)|' $(REPOSITORY)/built.yaml > $(REPOSITORY)/infrastructure-components.yaml
 	@rm $(REPOSITORY)/built.yaml
-	@cp metadata.yaml templates/cluster-template*.yaml $(REPOSITORY)/
+	@cp metadata.yaml templates/*.yaml $(REPOSITORY)/
 	@printf 'providers:\n- name: vsphere\n  type: InfrastructureProvider\n  url: |-\n    %s\n' \
 		"$$PWD/$(REPOSITORY)/infrastructure-components.yaml" > out/clusterctl.yaml
 	@echo "Wrote $(REPOSITORY); use it with clusterctl --config out/clusterctl.yaml"
@@ -51,14 +51,15 @@ test: build tools release ## Run every test, the end-to-end suite included
 e2e: build tools release ## Run the end-to-end specs, or those of LABEL
 	go test -count=1 -timeout 40m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
 
-GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml go.mod go.sum
+GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml templates go.mod go.sum
 
-generate: bin/controller-gen ## Regenerate deep copies, CRDs and RBAC, and tidy go.mod
+generate: bin/controller-gen bin/kustomize ## Regenerate deep copies, CRDs, RBAC and the flavours, and tidy go.mod
 	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
 	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
+	hack/templates.sh
 	go mod tidy
 
-verify: bin/controller-gen ## Fail if generated files were out of date
+verify: ## Fail if generated files were out of date
 	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
 		[ "$$before" = "$$(find $(GENERATED) -type f | sort | xargs cksum)" ] || \
 		{ echo "Generated files are not current: run make generate, and commit the result."; exit 1; }

@@ -1,19 +1,17 @@
-# The default flavour. docs/cluster-template.md lists its variables and limits.
-#
-# clusterctl pastes values in before it parses the YAML, so free text goes in
-# block scalars, where no character is special. It also counts a variable as
-# required only if its first use is plain, with no default or other operator.
+# Generated from templates/source/cluster-template by make generate. docs/cluster-template.md lists the variables.
+# clusterctl requires a variable only if its first use is plain: ${VSPHERE_SSH_AUTHORIZED_KEY}
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
+  labels:
+    cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
   name: "${CLUSTER_NAME}"
   namespace: "${NAMESPACE}"
-  labels:
-    cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}" # The ClusterResourceSet selects this.
 spec:
   clusterNetwork:
     pods:
-      cidrBlocks: ["${POD_CIDR:=192.168.0.0/16}"]
+      cidrBlocks:
+      - "${POD_CIDR:=192.168.0.0/16}"
   controlPlaneRef:
     apiGroup: controlplane.cluster.x-k8s.io
     kind: KubeadmControlPlane
@@ -29,15 +27,14 @@ metadata:
   name: "${CLUSTER_NAME}"
   namespace: "${NAMESPACE}"
 spec:
-  # Machines inherit these two, so a new vCenter certificate replaces no machine.
-  server: "${VSPHERE_SERVER}"
-  thumbprint: "${VSPHERE_TLS_THUMBPRINT}"
   controlPlaneEndpoint:
     host: "${CONTROL_PLANE_ENDPOINT_IP}"
     port: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
   identityRef:
     kind: Secret
     name: ${CLUSTER_NAME}-vsphere-credentials
+  server: "${VSPHERE_SERVER}"
+  thumbprint: "${VSPHERE_TLS_THUMBPRINT}"
 ---
 apiVersion: v1
 kind: Secret
@@ -45,10 +42,10 @@ metadata:
   name: ${CLUSTER_NAME}-vsphere-credentials
   namespace: "${NAMESPACE}"
 stringData:
-  username: |-
-    ${VSPHERE_USERNAME}
-  password: |2- # The stated indent keeps a leading space.
+  password: |2-
     ${VSPHERE_PASSWORD}
+  username: |2-
+    ${VSPHERE_USERNAME}
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: VSphereMachineTemplate
@@ -58,28 +55,29 @@ metadata:
 spec:
   template:
     spec:
-      template: |-
-        ${VSPHERE_TEMPLATE}
-      datacenter: |-
+      cloneMode: linkedClone
+      datacenter: |2-
         ${VSPHERE_DATACENTER}
-      folder: |-
-        ${VSPHERE_FOLDER}
-      resourcePool: |-
-        ${VSPHERE_RESOURCE_POOL}
-      datastore: |-
+      datastore: |2-
         ${VSPHERE_DATASTORE}
-      storagePolicyName: |-
-        ${VSPHERE_STORAGE_POLICY}
+      diskGiB: 25
+      folder: |2-
+        ${VSPHERE_FOLDER}
+      memoryMiB: 8192
       network:
         devices:
-          - dhcp4: true
-            networkName: |-
-              ${VSPHERE_NETWORK}
+        - dhcp4: true
+          networkName: |2-
+            ${VSPHERE_NETWORK}
       numCPUs: 2
-      memoryMiB: 8192
-      cloneMode: linkedClone
-      diskGiB: 25 # Applies when the image has no snapshot and the clone is full.
       powerOffMode: trySoft
+      removeBootstrapData: true
+      resourcePool: |2-
+        ${VSPHERE_RESOURCE_POOL}
+      storagePolicyName: |2-
+        ${VSPHERE_STORAGE_POLICY}
+      template: |2-
+        ${VSPHERE_TEMPLATE}
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlane
@@ -87,100 +85,99 @@ metadata:
   name: "${CLUSTER_NAME}"
   namespace: "${NAMESPACE}"
 spec:
-  replicas: ${CONTROL_PLANE_MACHINE_COUNT}
-  version: "${KUBERNETES_VERSION}"
-  machineTemplate:
-    spec:
-      infrastructureRef:
-        apiGroup: infrastructure.cluster.x-k8s.io
-        kind: VSphereMachineTemplate
-        name: ${CLUSTER_NAME}-control-plane
-      deletion:
-        nodeDeletionTimeoutSeconds: 0 # Keep trying, so that no Node outlives its VM.
   kubeadmConfigSpec:
     clusterConfiguration:
       controllerManager:
         extraArgs:
-          - {name: cloud-provider, value: external}
+        - name: cloud-provider
+          value: external
+      dns:
+        imageRepository: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/coredns
+      imageRepository: "${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}"
+    files:
+    - content: |
+        127.0.0.1 localhost kubernetes
+      owner: root:root
+      path: /etc/kube-vip.hosts
+      permissions: "0644"
+    - content: |
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: kube-vip, namespace: kube-system}
+        spec:
+          hostNetwork: true
+          priorityClassName: system-node-critical
+          containers:
+            - name: kube-vip
+              image: ${GHCR_IO_MIRROR:=ghcr.io}/kube-vip/kube-vip:v1.2.3
+              args: [manager]
+              env:
+                - {name: address, value: "${CONTROL_PLANE_ENDPOINT_IP}"}
+                - {name: port, value: "${CONTROL_PLANE_ENDPOINT_PORT:=6443}"}
+                - {name: vip_interface, value: ${VIP_NETWORK_INTERFACE:=""}}
+                - {name: vip_subnet, value: "32"}
+                - {name: vip_arp, value: "true"}
+                - {name: cp_enable, value: "true"}
+                - {name: cp_namespace, value: kube-system}
+                - {name: vip_leaderelection, value: "true"}
+                - {name: vip_leaseduration, value: "15"}
+                - {name: vip_renewdeadline, value: "10"}
+                - {name: vip_retryperiod, value: "2"}
+              securityContext:
+                capabilities:
+                  add: [NET_ADMIN, NET_RAW]
+              volumeMounts:
+                - {name: kubeconfig, mountPath: /etc/kubernetes/admin.conf, readOnly: true}
+                - {name: hosts, mountPath: /etc/hosts, readOnly: true}
+          volumes:
+            - name: kubeconfig
+              hostPath: {path: /etc/kubernetes/admin.conf, type: File}
+            - name: hosts
+              hostPath: {path: /etc/kube-vip.hosts, type: File}
+      owner: root:root
+      path: /etc/kubernetes/manifests/kube-vip.yaml
+      permissions: "0600"
     initConfiguration:
-      # kube-vip moves an address and forwards nothing, so the API server
-      # itself has to listen on the endpoint's port.
       localAPIEndpoint:
         bindPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
-      nodeRegistration: &node
-        name: "{{ local_hostname }}"
+      nodeRegistration:
         criSocket: unix:///var/run/containerd/containerd.sock
         kubeletExtraArgs:
-          - {name: cloud-provider, value: external}
+        - name: cloud-provider
+          value: external
+        name: '{{ local_hostname }}'
     joinConfiguration:
       controlPlane:
         localAPIEndpoint:
           bindPort: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
-      nodeRegistration: *node
-    users:
-      - name: capv
-        sudo: ALL=(ALL) NOPASSWD:ALL
-        # The bootstrap provider pastes ${VSPHERE_SSH_AUTHORIZED_KEY} into YAML
-        # of its own, so the value carries its quotes. They also let it be empty.
-        sshAuthorizedKeys:
-          - |-
-            '${VSPHERE_SSH_AUTHORIZED_KEY//'/''}'
+      nodeRegistration:
+        criSocket: unix:///var/run/containerd/containerd.sock
+        kubeletExtraArgs:
+        - name: cloud-provider
+          value: external
+        name: '{{ local_hostname }}'
     preKubeadmCommands:
-      # The cloud provider finds a Node's VM by the guest's host name.
-      - hostnamectl set-hostname '{{ local_hostname }}'
-      - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
-      # admin.conf has no rights until kubeadm init grants them through the
-      # virtual IP. Only the first node has kubeadm.yaml and super-admin.conf.
-      - >-
-        if [ -f /run/kubeadm/kubeadm.yaml ]; then
-        sed -i 's|path: /etc/kubernetes/admin.conf|path: /etc/kubernetes/super-admin.conf|'
-        /etc/kubernetes/manifests/kube-vip.yaml; fi
-    files:
-      # kube-vip dials the local API server as "kubernetes". Some kubelets skip
-      # hostAliases until the node has an address, and an entry in the node's
-      # own hosts file would mislead every other host-network pod.
-      - path: /etc/kubernetes/kube-vip.hosts
-        owner: root:root
-        permissions: "0644"
-        content: |
-          127.0.0.1 localhost kubernetes
-      - path: /etc/kubernetes/manifests/kube-vip.yaml
-        owner: root:root
-        permissions: "0600"
-        content: |
-          apiVersion: v1
-          kind: Pod
-          metadata: {name: kube-vip, namespace: kube-system}
-          spec:
-            hostNetwork: true
-            priorityClassName: system-node-critical
-            containers:
-              - name: kube-vip
-                image: ghcr.io/kube-vip/kube-vip:v1.2.3
-                args: [manager]
-                env:
-                  - {name: address, value: "${CONTROL_PLANE_ENDPOINT_IP}"}
-                  - {name: port, value: "${CONTROL_PLANE_ENDPOINT_PORT:=6443}"}
-                  - {name: vip_interface, value: ${VIP_NETWORK_INTERFACE:=""}}
-                  - {name: vip_subnet, value: "32"}
-                  - {name: vip_arp, value: "true"}
-                  - {name: cp_enable, value: "true"}
-                  - {name: cp_namespace, value: kube-system}
-                  - {name: vip_leaderelection, value: "true"}
-                  - {name: vip_leaseduration, value: "15"}
-                  - {name: vip_renewdeadline, value: "10"}
-                  - {name: vip_retryperiod, value: "2"}
-                securityContext:
-                  capabilities:
-                    add: [NET_ADMIN, NET_RAW]
-                volumeMounts:
-                  - {name: kubeconfig, mountPath: /etc/kubernetes/admin.conf, readOnly: true}
-                  - {name: hosts, mountPath: /etc/hosts, readOnly: true}
-            volumes:
-              - name: kubeconfig
-                hostPath: {path: /etc/kubernetes/admin.conf, type: File}
-              - name: hosts
-                hostPath: {path: /etc/kubernetes/kube-vip.hosts, type: File}
+    - hostnamectl set-hostname '{{ local_hostname }}'
+    - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
+    - 'if grep -qs ''^kind: InitConfiguration'' /run/kubeadm/kubeadm.yaml /etc/kubeadm.yml;
+      then sed -i ''s|path: /etc/kubernetes/admin.conf|path: /etc/kubernetes/super-admin.conf|''
+      /etc/kubernetes/manifests/kube-vip.yaml; fi'
+    users:
+    - name: capv
+      sshAuthorizedKeys:
+      - |2-
+        '${VSPHERE_SSH_AUTHORIZED_KEY//'/''}'
+      sudo: ALL=(ALL) NOPASSWD:ALL
+  machineTemplate:
+    spec:
+      deletion:
+        nodeDeletionTimeoutSeconds: 0
+      infrastructureRef:
+        apiGroup: infrastructure.cluster.x-k8s.io
+        kind: VSphereMachineTemplate
+        name: ${CLUSTER_NAME}-control-plane
+  replicas: ${CONTROL_PLANE_MACHINE_COUNT}
+  version: "${KUBERNETES_VERSION}"
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: VSphereMachineTemplate
@@ -190,28 +187,29 @@ metadata:
 spec:
   template:
     spec:
-      template: |-
-        ${VSPHERE_TEMPLATE}
-      datacenter: |-
+      cloneMode: linkedClone
+      datacenter: |2-
         ${VSPHERE_DATACENTER}
-      folder: |-
-        ${VSPHERE_FOLDER}
-      resourcePool: |-
-        ${VSPHERE_RESOURCE_POOL}
-      datastore: |-
+      datastore: |2-
         ${VSPHERE_DATASTORE}
-      storagePolicyName: |-
-        ${VSPHERE_STORAGE_POLICY}
+      diskGiB: 25
+      folder: |2-
+        ${VSPHERE_FOLDER}
+      memoryMiB: 8192
       network:
         devices:
-          - dhcp4: true
-            networkName: |-
-              ${VSPHERE_NETWORK}
+        - dhcp4: true
+          networkName: |2-
+            ${VSPHERE_NETWORK}
       numCPUs: 2
-      memoryMiB: 8192
-      cloneMode: linkedClone
-      diskGiB: 25 # Applies when the image has no snapshot and the clone is full.
       powerOffMode: trySoft
+      removeBootstrapData: true
+      resourcePool: |2-
+        ${VSPHERE_RESOURCE_POOL}
+      storagePolicyName: |2-
+        ${VSPHERE_STORAGE_POLICY}
+      template: |2-
+        ${VSPHERE_TEMPLATE}
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
@@ -223,19 +221,20 @@ spec:
     spec:
       joinConfiguration:
         nodeRegistration:
-          name: "{{ local_hostname }}"
           criSocket: unix:///var/run/containerd/containerd.sock
           kubeletExtraArgs:
-            - {name: cloud-provider, value: external}
-      users:
-        - name: capv
-          sudo: ALL=(ALL) NOPASSWD:ALL
-          sshAuthorizedKeys:
-            - |-
-              '${VSPHERE_SSH_AUTHORIZED_KEY//'/''}'
+          - name: cloud-provider
+            value: external
+          name: '{{ local_hostname }}'
       preKubeadmCommands:
-        - hostnamectl set-hostname '{{ local_hostname }}'
-        - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
+      - hostnamectl set-hostname '{{ local_hostname }}'
+      - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
+      users:
+      - name: capv
+        sshAuthorizedKeys:
+        - |2-
+          '${VSPHERE_SSH_AUTHORIZED_KEY//'/''}'
+        sudo: ALL=(ALL) NOPASSWD:ALL
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineDeployment
@@ -246,26 +245,28 @@ spec:
   clusterName: "${CLUSTER_NAME}"
   replicas: ${WORKER_MACHINE_COUNT}
   selector:
-    matchLabels: &workers
+    matchLabels:
       cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
       cluster.x-k8s.io/deployment-name: ${CLUSTER_NAME}-md-0
   template:
     metadata:
-      labels: *workers
+      labels:
+        cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
+        cluster.x-k8s.io/deployment-name: ${CLUSTER_NAME}-md-0
     spec:
-      clusterName: "${CLUSTER_NAME}"
-      version: "${KUBERNETES_VERSION}"
       bootstrap:
         configRef:
           apiGroup: bootstrap.cluster.x-k8s.io
           kind: KubeadmConfigTemplate
           name: ${CLUSTER_NAME}-md-0
+      clusterName: "${CLUSTER_NAME}"
+      deletion:
+        nodeDeletionTimeoutSeconds: 0
       infrastructureRef:
         apiGroup: infrastructure.cluster.x-k8s.io
         kind: VSphereMachineTemplate
         name: ${CLUSTER_NAME}-md-0
-      deletion:
-        nodeDeletionTimeoutSeconds: 0
+      version: "${KUBERNETES_VERSION}"
 ---
 apiVersion: addons.cluster.x-k8s.io/v1beta2
 kind: ClusterResourceSet
@@ -273,23 +274,23 @@ metadata:
   name: ${CLUSTER_NAME}-vsphere
   namespace: "${NAMESPACE}"
 spec:
-  strategy: Reconcile # A new password, thumbprint or image reaches the cluster.
   clusterSelector:
     matchLabels:
       cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
   resources:
-    - {kind: Secret, name: "${CLUSTER_NAME}-vsphere-settings"}
-    - {kind: ConfigMap, name: "${CLUSTER_NAME}-vsphere-cpi"}
-    - {kind: ConfigMap, name: "${CLUSTER_NAME}-vsphere-csi"}
+  - kind: Secret
+    name: ${CLUSTER_NAME}-vsphere-settings
+  - kind: ConfigMap
+    name: ${CLUSTER_NAME}-vsphere-cpi
+  - kind: ConfigMap
+    name: ${CLUSTER_NAME}-vsphere-csi
+  strategy: Reconcile
 ---
-# How the cloud provider and CSI reach vCenter. Both want a bare host, with the
-# port apart, and compare thumbprints in upper case.
 apiVersion: v1
 kind: Secret
 metadata:
   name: ${CLUSTER_NAME}-vsphere-settings
   namespace: "${NAMESPACE}"
-type: addons.cluster.x-k8s.io/resource-set
 stringData:
   cpi.yaml: |
     apiVersion: v1
@@ -298,7 +299,7 @@ stringData:
     stringData:
       # Numbered keys, because not every host name is a valid Secret key.
       server_0: "${VSPHERE_SERVER_HOST:=${VSPHERE_SERVER#https://}}"
-      username_0: |-
+      username_0: |2-
         ${VSPHERE_USERNAME}
       password_0: |2-
         ${VSPHERE_PASSWORD}
@@ -317,10 +318,10 @@ stringData:
             port: ${VSPHERE_SERVER_PORT:=443}
             thumbprint: "${VSPHERE_TLS_THUMBPRINT^^}"
             datacenters:
-              - |-
+              - |2-
                 ${VSPHERE_DATACENTER}
+
         nodes:
-          # The virtual IP moves, so it must never become a Node's address.
           excludeInternalNetworkSubnetCidr: ${CONTROL_PLANE_ENDPOINT_IP}/32
           excludeExternalNetworkSubnetCidr: ${CONTROL_PLANE_ENDPOINT_IP}/32
   csi.yaml: |
@@ -349,19 +350,15 @@ stringData:
     kind: Secret
     metadata: {name: vsphere-csi-env, namespace: vmware-system-csi}
     stringData:
-      VSPHERE_USER: |-
+      VSPHERE_USER: |2-
         ${VSPHERE_USERNAME}
       VSPHERE_PASSWORD: |2-
         ${VSPHERE_PASSWORD}
-      VSPHERE_DATACENTER: |-
+      VSPHERE_DATACENTER: |2-
         ${VSPHERE_DATACENTER}
+type: addons.cluster.x-k8s.io/resource-set
 ---
-# The cloud provider sets each Node's provider ID, which links it to its Machine.
 apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: ${CLUSTER_NAME}-vsphere-cpi
-  namespace: "${NAMESPACE}"
 data:
   cpi.yaml: |
     apiVersion: v1
@@ -415,7 +412,7 @@ data:
             - {operator: Exists, effect: NoSchedule}
           containers:
             - name: vsphere-cloud-controller-manager
-              image: registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:${CPI_IMAGE_K8S_VERSION}
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/cloud-pv-vsphere/cloud-provider-vsphere:${CPI_IMAGE_K8S_VERSION}
               args: [--cloud-provider=vsphere, --cloud-config=/etc/cloud/vsphere.conf, --v=2]
               resources:
                 requests: {cpu: 200m}
@@ -424,12 +421,12 @@ data:
           volumes:
             - name: config
               configMap: {name: vsphere-cloud-config}
----
-apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: ${CLUSTER_NAME}-vsphere-csi
+  name: ${CLUSTER_NAME}-vsphere-cpi
   namespace: "${NAMESPACE}"
+---
+apiVersion: v1
 data:
   controller.yaml: |
     apiVersion: storage.k8s.io/v1
@@ -504,7 +501,7 @@ data:
                 - {topologyKey: kubernetes.io/hostname, labelSelector: *controller}
           containers:
             - name: vsphere-csi-controller
-              image: registry.k8s.io/csi-vsphere/driver:v3.5.1
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/driver:v3.5.1
               args:
                 - --fss-name=internal-feature-states.csi.vsphere.vmware.com
                 - --fss-namespace=vmware-system-csi
@@ -530,7 +527,7 @@ data:
                 - &config {name: config, mountPath: /etc/cloud, readOnly: true}
                 - &socket {name: socket, mountPath: /csi}
             - name: vsphere-syncer
-              image: registry.k8s.io/csi-vsphere/syncer:v3.5.1
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/syncer:v3.5.1
               args:
                 - --fss-name=internal-feature-states.csi.vsphere.vmware.com
                 - --fss-namespace=vmware-system-csi
@@ -543,7 +540,7 @@ data:
               securityContext: *nonRoot
               volumeMounts: [*config]
             - name: csi-attacher
-              image: registry.k8s.io/sig-storage/csi-attacher:v4.8.1
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-attacher:v4.8.1
               # Long leases, so that a pause of the API server aborts no vCenter task.
               args: &sidecar
                 - &address --csi-address=/csi/csi.sock
@@ -554,19 +551,19 @@ data:
                 - &retry --leader-election-retry-period=30s
               volumeMounts: [*socket]
             - name: csi-provisioner
-              image: registry.k8s.io/sig-storage/csi-provisioner:v4.0.1
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-provisioner:v4.0.1
               args: [*address, *timeout, *elect, *lease, *renew, *retry, --default-fstype=ext4]
               volumeMounts: [*socket]
             - name: csi-resizer
-              image: registry.k8s.io/sig-storage/csi-resizer:v1.12.0
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-resizer:v1.12.0
               args: [*address, *timeout, *elect, *lease, *renew, *retry, --handle-volume-inuse-error=false]
               volumeMounts: [*socket]
             - name: csi-snapshotter
-              image: registry.k8s.io/sig-storage/csi-snapshotter:v8.2.0
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-snapshotter:v8.2.0
               args: *sidecar
               volumeMounts: [*socket]
             - name: liveness-probe
-              image: registry.k8s.io/sig-storage/livenessprobe:v2.15.0
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/livenessprobe:v2.15.0
               args: [*address]
               volumeMounts: [*socket]
           volumes:
@@ -625,7 +622,7 @@ data:
             - {operator: Exists}
           containers:
             - name: vsphere-csi-node
-              image: registry.k8s.io/csi-vsphere/driver:v3.5.1
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/driver:v3.5.1
               args:
                 - --fss-name=internal-feature-states.csi.vsphere.vmware.com
                 - --fss-namespace=vmware-system-csi
@@ -653,13 +650,13 @@ data:
                 - {name: sys-block, mountPath: /sys/block}
                 - {name: sys-devices, mountPath: /sys/devices}
             - name: node-driver-registrar
-              image: registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.13.0
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-node-driver-registrar:v2.13.0
               args:
                 - --csi-address=/csi/csi.sock
                 - --kubelet-registration-path=/var/lib/kubelet/plugins/csi.vsphere.vmware.com/csi.sock
               volumeMounts: [*socket, {name: registration, mountPath: /registration}]
             - name: liveness-probe
-              image: registry.k8s.io/sig-storage/livenessprobe:v2.15.0
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/livenessprobe:v2.15.0
               args: [--csi-address=/csi/csi.sock]
               volumeMounts: [*socket]
           volumes:
@@ -669,3 +666,7 @@ data:
             - {name: dev, hostPath: {path: /dev, type: Directory}}
             - {name: sys-block, hostPath: {path: /sys/block, type: Directory}}
             - {name: sys-devices, hostPath: {path: /sys/devices, type: Directory}}
+kind: ConfigMap
+metadata:
+  name: ${CLUSTER_NAME}-vsphere-csi
+  namespace: "${NAMESPACE}"

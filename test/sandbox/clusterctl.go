@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -68,6 +69,7 @@ func (s *Sandbox) configureClusterctl(ctx context.Context) error {
 	s.Variables = map[string]string{
 		"KUBECONFIG": s.kubeconfig(), "KUBECACHEDIR": filepath.Join(s.Dir, "cache"), "XDG_CONFIG_HOME": filepath.Join(s.Dir, "config"),
 		"CLUSTERCTL_DISABLE_VERSIONCHECK": "true", "EXP_NODE_ANTI_AFFINITY": "true",
+		"CLUSTER_TOPOLOGY": "true", "EXP_KUBEADM_BOOTSTRAP_FORMAT_IGNITION": "true",
 		"KUBERNETES_VERSION": KubernetesVersion, "CPI_IMAGE_K8S_VERSION": "v1.36.0",
 		"CONTROL_PLANE_ENDPOINT_IP": "127.0.0.1", "CONTROL_PLANE_ENDPOINT_PORT": strconv.Itoa(ports[0]),
 		"VSPHERE_SERVER": s.VCenter.Server, "VSPHERE_SERVER_HOST": host, "VSPHERE_SERVER_PORT": port, "VSPHERE_TLS_THUMBPRINT": s.VCenter.Thumbprint(),
@@ -134,11 +136,18 @@ func (s *Sandbox) awaitManagers(ctx context.Context) error {
 
 // GenerateCluster runs clusterctl generate cluster for one control-plane machine and some workers, on a port of its own.
 func (s *Sandbox) GenerateCluster(ctx context.Context, namespace, name string, workers int) (string, error) {
+	return s.GenerateFlavour(ctx, namespace, name, workers, "", nil)
+}
+
+// GenerateFlavour is GenerateCluster for a flavour, with variables that add to the sandbox's or replace them.
+func (s *Sandbox) GenerateFlavour(ctx context.Context, namespace, name string, workers int, flavour string, variables map[string]string) (string, error) {
 	ports, err := process.FreePorts(ctx, 1)
 	if err != nil {
 		return "", err
 	}
-	return s.Run(ctx, "", map[string]string{"CONTROL_PLANE_ENDPOINT_PORT": strconv.Itoa(ports[0])},
-		"clusterctl", "generate", "cluster", name, "--infrastructure", "vsphere", "--target-namespace", namespace,
+	env := map[string]string{"CONTROL_PLANE_ENDPOINT_PORT": strconv.Itoa(ports[0])}
+	maps.Copy(env, variables)
+	return s.Run(ctx, "", env,
+		"clusterctl", "generate", "cluster", name, "--infrastructure", "vsphere", "--flavor", flavour, "--target-namespace", namespace,
 		"--control-plane-machine-count", "1", "--worker-machine-count", strconv.Itoa(workers))
 }

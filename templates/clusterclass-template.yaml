@@ -1,0 +1,397 @@
+# Generated from templates/source/clusterclass-template by make generate. docs/cluster-template.md lists the variables.
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereMachineTemplate
+metadata:
+  name: ${CLUSTER_CLASS_NAME:=template}-control-plane
+spec:
+  template:
+    spec:
+      cloneMode: linkedClone
+      datacenter: |2-
+        ${VSPHERE_DATACENTER}
+      datastore: |2-
+        ${VSPHERE_DATASTORE}
+      diskGiB: 25
+      folder: |2-
+        ${VSPHERE_FOLDER}
+      memoryMiB: 8192
+      network:
+        devices:
+        - dhcp4: true
+          networkName: |2-
+            ${VSPHERE_NETWORK}
+      numCPUs: 2
+      powerOffMode: trySoft
+      removeBootstrapData: true
+      resourcePool: |2-
+        ${VSPHERE_RESOURCE_POOL}
+      storagePolicyName: |2-
+        ${VSPHERE_STORAGE_POLICY}
+      template: |2-
+        ${VSPHERE_TEMPLATE}
+---
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlaneTemplate
+metadata:
+  name: ${CLUSTER_CLASS_NAME:=template}-control-plane
+spec:
+  template:
+    spec:
+      kubeadmConfigSpec:
+        clusterConfiguration:
+          controllerManager:
+            extraArgs:
+            - name: cloud-provider
+              value: external
+          dns:
+            imageRepository: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/coredns
+          imageRepository: "${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}"
+        files:
+        - content: |
+            127.0.0.1 localhost kubernetes
+          owner: root:root
+          path: /etc/kube-vip.hosts
+          permissions: "0644"
+        initConfiguration:
+          nodeRegistration:
+            criSocket: unix:///var/run/containerd/containerd.sock
+            kubeletExtraArgs:
+            - name: cloud-provider
+              value: external
+            name: '{{ local_hostname }}'
+        joinConfiguration:
+          nodeRegistration:
+            criSocket: unix:///var/run/containerd/containerd.sock
+            kubeletExtraArgs:
+            - name: cloud-provider
+              value: external
+            name: '{{ local_hostname }}'
+        preKubeadmCommands:
+        - hostnamectl set-hostname '{{ local_hostname }}'
+        - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
+        - 'if grep -qs ''^kind: InitConfiguration'' /run/kubeadm/kubeadm.yaml /etc/kubeadm.yml;
+          then sed -i ''s|path: /etc/kubernetes/admin.conf|path: /etc/kubernetes/super-admin.conf|''
+          /etc/kubernetes/manifests/kube-vip.yaml; fi'
+        users:
+        - name: capv
+          sudo: ALL=(ALL) NOPASSWD:ALL
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereMachineTemplate
+metadata:
+  name: ${CLUSTER_CLASS_NAME:=template}-worker
+spec:
+  template:
+    spec:
+      cloneMode: linkedClone
+      datacenter: |2-
+        ${VSPHERE_DATACENTER}
+      datastore: |2-
+        ${VSPHERE_DATASTORE}
+      diskGiB: 25
+      folder: |2-
+        ${VSPHERE_FOLDER}
+      memoryMiB: 8192
+      network:
+        devices:
+        - dhcp4: true
+          networkName: |2-
+            ${VSPHERE_NETWORK}
+      numCPUs: 2
+      powerOffMode: trySoft
+      removeBootstrapData: true
+      resourcePool: |2-
+        ${VSPHERE_RESOURCE_POOL}
+      storagePolicyName: |2-
+        ${VSPHERE_STORAGE_POLICY}
+      template: |2-
+        ${VSPHERE_TEMPLATE}
+---
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: KubeadmConfigTemplate
+metadata:
+  name: ${CLUSTER_CLASS_NAME:=template}-worker
+spec:
+  template:
+    spec:
+      joinConfiguration:
+        nodeRegistration:
+          criSocket: unix:///var/run/containerd/containerd.sock
+          kubeletExtraArgs:
+          - name: cloud-provider
+            value: external
+          name: '{{ local_hostname }}'
+      preKubeadmCommands:
+      - hostnamectl set-hostname '{{ local_hostname }}'
+      - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
+      users:
+      - name: capv
+        sudo: ALL=(ALL) NOPASSWD:ALL
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereClusterTemplate
+metadata:
+  name: "${CLUSTER_CLASS_NAME:=template}"
+spec:
+  template: {}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: ClusterClass
+metadata:
+  name: "${CLUSTER_CLASS_NAME:=template}"
+spec:
+  controlPlane:
+    deletion:
+      nodeDeletionTimeoutSeconds: 0
+    machineInfrastructure:
+      templateRef:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+        kind: VSphereMachineTemplate
+        name: ${CLUSTER_CLASS_NAME:=template}-control-plane
+    templateRef:
+      apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+      kind: KubeadmControlPlaneTemplate
+      name: ${CLUSTER_CLASS_NAME:=template}-control-plane
+  infrastructure:
+    templateRef:
+      apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+      kind: VSphereClusterTemplate
+      name: "${CLUSTER_CLASS_NAME:=template}"
+  patches:
+  - definitions:
+    - jsonPatches:
+      - op: add
+        path: /spec/template/spec
+        valueFrom:
+          template: |
+            server: {{ toJson .infraServer.url }}
+            thumbprint: {{ toJson .infraServer.thumbprint }}
+            identityRef:
+              kind: Secret
+              name: {{ toJson .credsSecretName }}
+            controlPlaneEndpoint:
+              host: {{ toJson .controlPlaneIpAddr }}
+              port: {{ .controlPlanePort }}
+      selector:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+        kind: VSphereClusterTemplate
+        matchResources:
+          infrastructureCluster: true
+    name: vsphereCluster
+  - definitions:
+    - jsonPatches:
+      - op: add
+        path: /spec/template/spec/kubeadmConfigSpec/initConfiguration/localAPIEndpoint
+        valueFrom:
+          template: 'bindPort: {{ .controlPlanePort }}'
+      - op: add
+        path: /spec/template/spec/kubeadmConfigSpec/joinConfiguration/controlPlane
+        valueFrom:
+          template: 'localAPIEndpoint: {bindPort: {{ .controlPlanePort }}}'
+      - op: add
+        path: /spec/template/spec/kubeadmConfigSpec/files/-
+        valueFrom:
+          template: |
+            {{- $pod := .kubeVipPodManifest }}
+            {{- range $name, $value := dict "address" .controlPlaneIpAddr "port" .controlPlanePort }}
+            {{- $pod = regexReplaceAll (print `(name: ` $name `,?\s+value:) *[^\s}]*`) $pod (print "$1 " (quote $value)) }}
+            {{- end }}
+            path: /etc/kubernetes/manifests/kube-vip.yaml
+            owner: root:root
+            permissions: "0600"
+            content: {{ toJson $pod }}
+      selector:
+        apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+        kind: KubeadmControlPlaneTemplate
+        matchResources:
+          controlPlane: true
+    name: kubeVip
+  - definitions:
+    - jsonPatches:
+      - op: add
+        path: /spec/template/spec/kubeadmConfigSpec/users/0/sshAuthorizedKeys
+        valueFrom:
+          template: '[{{ .sshKey | toJson | toJson }}]'
+      selector:
+        apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+        kind: KubeadmControlPlaneTemplate
+        matchResources:
+          controlPlane: true
+    - jsonPatches:
+      - op: add
+        path: /spec/template/spec/users/0/sshAuthorizedKeys
+        valueFrom:
+          template: '[{{ .sshKey | toJson | toJson }}]'
+      selector:
+        apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+        kind: KubeadmConfigTemplate
+        matchResources:
+          machineDeploymentClass:
+            names:
+            - '*'
+    enabledIf: '{{ not (empty .sshKey) }}'
+    name: sshKey
+  - definitions:
+    - jsonPatches:
+      - op: add
+        path: /spec/template/spec/kubeadmConfigSpec/clusterConfiguration/imageRepository
+        valueFrom:
+          variable: imageRepository
+      - op: add
+        path: /spec/template/spec/kubeadmConfigSpec/clusterConfiguration/dns/imageRepository
+        valueFrom:
+          template: '{{ print .imageRepository "/coredns" | toJson }}'
+      selector:
+        apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+        kind: KubeadmControlPlaneTemplate
+        matchResources:
+          controlPlane: true
+    enabledIf: '{{ not (empty .imageRepository) }}'
+    name: imageRepository
+  - definitions:
+    - jsonPatches:
+      - op: add
+        path: /spec/template/spec/template
+        valueFrom:
+          variable: vm.template
+      - op: add
+        path: /spec/template/spec/datacenter
+        valueFrom:
+          variable: vm.datacenter
+      - op: add
+        path: /spec/template/spec/folder
+        valueFrom:
+          variable: vm.folder
+      - op: add
+        path: /spec/template/spec/resourcePool
+        valueFrom:
+          variable: vm.resourcePool
+      - op: add
+        path: /spec/template/spec/datastore
+        valueFrom:
+          variable: vm.datastore
+      - op: add
+        path: /spec/template/spec/storagePolicyName
+        valueFrom:
+          variable: vm.storagePolicyName
+      - op: add
+        path: /spec/template/spec/network/devices/0/networkName
+        valueFrom:
+          variable: vm.networkName
+      selector:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+        kind: VSphereMachineTemplate
+        matchResources:
+          controlPlane: true
+          machineDeploymentClass:
+            names:
+            - '*'
+    enabledIf: '{{ not (empty .vm) }}'
+    name: vm
+  variables:
+  - name: infraServer
+    required: true
+    schema:
+      openAPIV3Schema:
+        description: The vCenter, and the thumbprint of its certificate.
+        properties:
+          thumbprint:
+            default: ""
+            type: string
+          url:
+            minLength: 1
+            type: string
+        required:
+        - url
+        type: object
+  - name: credsSecretName
+    required: true
+    schema:
+      openAPIV3Schema:
+        description: The Secret that holds the vCenter account.
+        minLength: 1
+        type: string
+  - name: controlPlaneIpAddr
+    required: true
+    schema:
+      openAPIV3Schema:
+        description: The virtual IP of the API server.
+        minLength: 1
+        type: string
+  - name: controlPlanePort
+    required: true
+    schema:
+      openAPIV3Schema:
+        default: 6443
+        description: The port of the API server.
+        maximum: 65535
+        minimum: 1
+        type: integer
+  - name: kubeVipPodManifest
+    required: true
+    schema:
+      openAPIV3Schema:
+        description: kube-vip's static pod. Its address and port are overwritten with
+          the two above.
+        minLength: 1
+        type: string
+  - name: sshKey
+    required: false
+    schema:
+      openAPIV3Schema:
+        description: A public key for the user capv.
+        type: string
+  - name: imageRepository
+    required: false
+    schema:
+      openAPIV3Schema:
+        description: Where kubeadm pulls from, in the place of the class's registry.
+        minLength: 1
+        type: string
+  - name: vm
+    required: false
+    schema:
+      openAPIV3Schema:
+        description: What every VM is cloned from and where it goes, in the place
+          of the class's values.
+        properties:
+          datacenter:
+            type: string
+          datastore:
+            type: string
+          folder:
+            type: string
+          networkName:
+            minLength: 1
+            type: string
+          resourcePool:
+            type: string
+          storagePolicyName:
+            type: string
+          template:
+            minLength: 1
+            type: string
+        required:
+        - template
+        - datacenter
+        - folder
+        - resourcePool
+        - datastore
+        - storagePolicyName
+        - networkName
+        type: object
+  workers:
+    machineDeployments:
+    - bootstrap:
+        templateRef:
+          apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+          kind: KubeadmConfigTemplate
+          name: ${CLUSTER_CLASS_NAME:=template}-worker
+      class: ${CLUSTER_CLASS_NAME:=template}-worker
+      deletion:
+        nodeDeletionTimeoutSeconds: 0
+      infrastructure:
+        templateRef:
+          apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+          kind: VSphereMachineTemplate
+          name: ${CLUSTER_CLASS_NAME:=template}-worker

@@ -1,0 +1,15 @@
+# A cluster on DHCP and cloud-init, whose endpoint something else serves. Every flavour starts here.
+# ../restore-quoting.sed says how to write a value that holds a variable.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: ${NAMESPACE}
+resources:
+  - cluster.yaml
+  - control-plane.yaml
+  - workers.yaml
+  - addons.yaml
+  - cloud-provider.yaml
+  - csi.yaml
+patches:
+  - path: vm.yaml
+    target: {kind: VSphereMachineTemplate}

@@ -1,0 +1,12 @@
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereIPPool
+metadata:
+  name: ${CLUSTER_NAME}
+  namespace: ${NAMESPACE}
+  labels:
+    cluster.x-k8s.io/cluster-name: ${CLUSTER_NAME}
+    clusterctl.cluster.x-k8s.io/move: "" # The Cluster does not own the pool.
+spec:
+  addresses: ["${IP_POOL_ADDRESSES}"]
+  prefix: ${IP_POOL_PREFIX}
+  gateway: ${IP_POOL_GATEWAY}

@@ -1,0 +1,190 @@
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereClusterTemplate
+metadata:
+  name: ${CLUSTER_CLASS_NAME:=template}
+spec:
+  template: {} # All of it comes from variables.
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: ClusterClass
+metadata:
+  name: ${CLUSTER_CLASS_NAME:=template}
+spec:
+  infrastructure:
+    templateRef:
+      apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+      kind: VSphereClusterTemplate
+      name: ${CLUSTER_CLASS_NAME:=template}
+  controlPlane:
+    templateRef:
+      apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+      kind: KubeadmControlPlaneTemplate
+      name: ${CLUSTER_CLASS_NAME:=template}-control-plane
+    machineInfrastructure:
+      templateRef:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+        kind: VSphereMachineTemplate
+        name: ${CLUSTER_CLASS_NAME:=template}-control-plane
+    deletion: {nodeDeletionTimeoutSeconds: 0}
+  workers:
+    machineDeployments:
+      - class: ${CLUSTER_CLASS_NAME:=template}-worker
+        bootstrap:
+          templateRef:
+            apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+            kind: KubeadmConfigTemplate
+            name: ${CLUSTER_CLASS_NAME:=template}-worker
+        infrastructure:
+          templateRef:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            name: ${CLUSTER_CLASS_NAME:=template}-worker
+        deletion: {nodeDeletionTimeoutSeconds: 0}
+  variables:
+    - name: infraServer
+      required: true
+      schema:
+        openAPIV3Schema:
+          description: The vCenter, and the thumbprint of its certificate.
+          type: object
+          required: [url]
+          properties:
+            url: {type: string, minLength: 1}
+            thumbprint: {type: string, default: ""}
+    - name: credsSecretName
+      required: true
+      schema:
+        openAPIV3Schema: {type: string, minLength: 1, description: The Secret that holds the vCenter account.}
+    - name: controlPlaneIpAddr
+      required: true
+      schema:
+        openAPIV3Schema: {type: string, minLength: 1, description: The virtual IP of the API server.}
+    - name: controlPlanePort
+      required: true
+      schema:
+        openAPIV3Schema: {type: integer, minimum: 1, maximum: 65535, default: 6443, description: The port of the API server.}
+    - name: kubeVipPodManifest
+      required: true
+      schema:
+        openAPIV3Schema:
+          description: kube-vip's static pod. Its address and port are overwritten with the two above.
+          type: string
+          minLength: 1
+    - name: sshKey
+      required: false
+      schema:
+        openAPIV3Schema: {type: string, description: A public key for the user capv.}
+    - name: imageRepository
+      required: false
+      schema:
+        openAPIV3Schema: {type: string, minLength: 1, description: "Where kubeadm pulls from, in the place of the class's registry."}
+    - name: vm
+      required: false
+      schema:
+        openAPIV3Schema:
+          description: What every VM is cloned from and where it goes, in the place of the class's values.
+          type: object
+          required: [template, datacenter, folder, resourcePool, datastore, storagePolicyName, networkName]
+          properties:
+            template: {type: string, minLength: 1}
+            datacenter: {type: string}
+            folder: {type: string}
+            resourcePool: {type: string}
+            datastore: {type: string}
+            storagePolicyName: {type: string}
+            networkName: {type: string, minLength: 1}
+  patches:
+    - name: vsphereCluster
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereClusterTemplate
+            matchResources: {infrastructureCluster: true}
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec
+              valueFrom:
+                template: |
+                  server: {{ toJson .infraServer.url }}
+                  thumbprint: {{ toJson .infraServer.thumbprint }}
+                  identityRef:
+                    kind: Secret
+                    name: {{ toJson .credsSecretName }}
+                  controlPlaneEndpoint:
+                    host: {{ toJson .controlPlaneIpAddr }}
+                    port: {{ .controlPlanePort }}
+    - name: kubeVip
+      definitions:
+        - selector: &controlPlane
+            apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+            kind: KubeadmControlPlaneTemplate
+            matchResources: {controlPlane: true}
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/initConfiguration/localAPIEndpoint
+              valueFrom:
+                template: "bindPort: {{ .controlPlanePort }}"
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/joinConfiguration/controlPlane
+              valueFrom:
+                template: "localAPIEndpoint: {bindPort: {{ .controlPlanePort }}}"
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/files/-
+              valueFrom:
+                template: |
+                  {{- $pod := .kubeVipPodManifest }}
+                  {{- range $name, $value := dict "address" .controlPlaneIpAddr "port" .controlPlanePort }}
+                  {{- $pod = regexReplaceAll (print `(name: ` $name `,?\s+value:) *[^\s}]*`) $pod (print "$1 " (quote $value)) }}
+                  {{- end }}
+                  path: /etc/kubernetes/manifests/kube-vip.yaml
+                  owner: root:root
+                  permissions: "0600"
+                  content: {{ toJson $pod }}
+    # The bootstrap provider pastes the key into YAML of its own, so it is quoted twice.
+    - name: sshKey
+      enabledIf: "{{ not (empty .sshKey) }}"
+      definitions:
+        - selector: *controlPlane
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/users/0/sshAuthorizedKeys
+              valueFrom: &keys
+                template: "[{{ .sshKey | toJson | toJson }}]"
+        - selector:
+            apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+            kind: KubeadmConfigTemplate
+            matchResources:
+              machineDeploymentClass: {names: ["*"]}
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/users/0/sshAuthorizedKeys
+              valueFrom: *keys
+    - name: imageRepository
+      enabledIf: "{{ not (empty .imageRepository) }}"
+      definitions:
+        - selector: *controlPlane
+          jsonPatches:
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/clusterConfiguration/imageRepository
+              valueFrom: {variable: imageRepository}
+            - op: add
+              path: /spec/template/spec/kubeadmConfigSpec/clusterConfiguration/dns/imageRepository
+              valueFrom:
+                template: '{{ print .imageRepository "/coredns" | toJson }}'
+    - name: vm
+      enabledIf: "{{ not (empty .vm) }}"
+      definitions:
+        - selector:
+            apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+            kind: VSphereMachineTemplate
+            matchResources:
+              controlPlane: true
+              machineDeploymentClass: {names: ["*"]}
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/template, valueFrom: {variable: vm.template}}
+            - {op: add, path: /spec/template/spec/datacenter, valueFrom: {variable: vm.datacenter}}
+            - {op: add, path: /spec/template/spec/folder, valueFrom: {variable: vm.folder}}
+            - {op: add, path: /spec/template/spec/resourcePool, valueFrom: {variable: vm.resourcePool}}
+            - {op: add, path: /spec/template/spec/datastore, valueFrom: {variable: vm.datastore}}
+            - {op: add, path: /spec/template/spec/storagePolicyName, valueFrom: {variable: vm.storagePolicyName}}
+            - {op: add, path: /spec/template/spec/network/devices/0/networkName, valueFrom: {variable: vm.networkName}}

@@ -1,0 +1,37 @@
+# The default flavour's machines as the templates of a ClusterClass, less what belongs to one cluster.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+sortOptions: {order: fifo}
+resources: [../base, class.yaml]
+components: [../components/kube-vip]
+patches:
+  - target: {kind: Cluster|VSphereCluster|MachineDeployment|ClusterResourceSet|Secret|ConfigMap}
+    patch: |
+      $patch: delete
+      kind: Any
+      metadata: {name: any}
+  - target: {kind: VSphereMachineTemplate|KubeadmControlPlane|KubeadmConfigTemplate}
+    patch: |
+      - {op: remove, path: /metadata/namespace}
+  - target: {kind: VSphereMachineTemplate, name: .*-control-plane}
+    patch: |
+      - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-control-plane"}
+  - target: {name: .*-md-0}
+    patch: |
+      - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-worker"}
+  - target: {kind: KubeadmConfigTemplate}
+    patch: |
+      - {op: remove, path: /spec/template/spec/users/0/sshAuthorizedKeys}
+  - target: {kind: KubeadmControlPlane}
+    patch: |
+      - {op: replace, path: /kind, value: KubeadmControlPlaneTemplate}
+      - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-control-plane"}
+      - {op: remove, path: /spec/replicas}
+      - {op: remove, path: /spec/version}
+      - {op: remove, path: /spec/machineTemplate}
+      - {op: remove, path: /spec/kubeadmConfigSpec/users/0/sshAuthorizedKeys}
+      - {op: remove, path: /spec/kubeadmConfigSpec/initConfiguration/localAPIEndpoint}
+      - {op: remove, path: /spec/kubeadmConfigSpec/joinConfiguration/controlPlane}
+      - {op: remove, path: /spec/kubeadmConfigSpec/files/1} # kube-vip's manifest
+      - {op: add, path: /spec/template, value: {spec: {}}}
+      - {op: move, from: /spec/kubeadmConfigSpec, path: /spec/template/spec/kubeadmConfigSpec}
