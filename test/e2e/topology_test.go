@@ -1,0 +1,115 @@
+package e2e_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+var _ = Describe("A cluster from the ClusterClass", Label("topology"), Ordered, func() {
+	const name = "classy"
+	var first []clusterv1.Machine
+
+	// templates names the machine templates that Cluster API has made for the cluster.
+	templates := func(ctx context.Context) (names []string) {
+		GinkgoHelper()
+		var list infrav1.VSphereMachineTemplateList
+		Expect(box.Client.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: name})).To(Succeed())
+		for _, template := range list.Items {
+			names = append(names, template.Name)
+		}
+		return names
+	}
+	// change edits the Cluster's topology, and waits until Cluster API has reconciled that.
+	change := func(ctx context.Context, edit func(*clusterv1.Topology)) {
+		GinkgoHelper()
+		cluster := &clusterv1.Cluster{}
+		key := client.ObjectKey{Namespace: namespace, Name: name}
+		Expect(box.Client.Get(ctx, key, cluster)).To(Succeed())
+		before := client.MergeFrom(cluster.DeepCopy())
+		edit(&cluster.Spec.Topology)
+		Expect(box.Client.Patch(ctx, cluster, before)).To(Succeed())
+		Eventually(ctx, func(g Gomega) {
+			g.Expect(box.Client.Get(ctx, key, cluster)).To(Succeed())
+			g.Expect(conditions.Get(cluster, clusterv1.ClusterTopologyReconciledCondition)).
+				To(And(HaveField("Status", metav1.ConditionTrue), HaveField("ObservedGeneration", cluster.Generation)))
+		}).Should(Succeed())
+	}
+	// expectRollout waits until the worker's VM is as wanted, and the control plane's machine is still the first.
+	expectRollout := func(ctx context.Context, worker OmegaMatcher) {
+		GinkgoHelper()
+		controlPlane := controlPlaneOf(first)
+		Eventually(vmsOf).WithArguments(name).Should(ConsistOf(HaveField("Name", controlPlane.Name), And(Not(HaveField("Name", controlPlane.Name)), worker)))
+		expectRunning(ctx, name, 2)
+	}
+
+	BeforeAll(func(ctx context.Context) { useNamespace(ctx, "topology") })
+
+	It("comes up, with the class that clusterctl finds for it", func(ctx context.Context) {
+		manifest, err := box.GenerateFlavour(ctx, namespace, name, 1, "topology", map[string]string{"VSPHERE_SSH_AUTHORIZED_KEY": sshKey})
+		Expect(err).NotTo(HaveOccurred())
+		Expect(manifest).To(ContainSubstring("\nkind: ClusterClass\n"))
+		apply(ctx, manifest)
+		first = expectRunning(ctx, name, 2)
+		expectAddons(ctx, name)
+	})
+
+	It("makes no new template or machine when it is reconciled again", func(ctx context.Context) {
+		before := templates(ctx)
+		Expect(before).To(HaveLen(2))
+		change(ctx, func(t *clusterv1.Topology) {
+			t.Workers.MachineDeployments[0].Metadata.Labels = map[string]string{"team": "a"}
+		})
+		Expect(templates(ctx)).To(Equal(before))
+		Expect(expectRunning(ctx, name, 2)).To(HaveExactElements(HaveField("UID", first[0].UID), HaveField("UID", first[1].UID)))
+		kubectl(ctx, "wait", "machines", "--all", "--for", "condition=UpToDate", "--timeout", "4m")
+	})
+
+	It("passes a changed thumbprint on with no rollout", func(ctx context.Context) {
+		before, thumbprint := templates(ctx), strings.ToLower(box.VCenter.Thumbprint())
+		change(ctx, func(t *clusterv1.Topology) {
+			at := slices.IndexFunc(t.Variables, func(v clusterv1.ClusterVariable) bool { return v.Name == "infraServer" })
+			t.Variables[at].Value.Raw = fmt.Appendf(nil, `{"url": %q, "thumbprint": %q}`, box.VCenter.Server, thumbprint)
+		})
+		var clusters infrav1.VSphereClusterList
+		Expect(box.Client.List(ctx, &clusters, client.InNamespace(namespace))).To(Succeed())
+		Expect(clusters.Items).To(ConsistOf(HaveField("Spec.Thumbprint", BeEquivalentTo(thumbprint))))
+		Expect(templates(ctx)).To(Equal(before))
+	})
+
+	It("replaces its worker when the class points at another template", func(ctx context.Context) {
+		larger := &infrav1.VSphereMachineTemplate{}
+		Expect(box.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "template-worker"}, larger)).To(Succeed())
+		larger.ObjectMeta, larger.Spec.Template.Spec.NumCPUs = metav1.ObjectMeta{Namespace: namespace, Name: "larger"}, 4
+		Expect(box.Client.Create(ctx, larger)).To(Succeed())
+		kubectl(ctx, "patch", "clusterclass", "template", "--type", "json", "--patch",
+			`[{"op": "replace", "path": "/spec/workers/machineDeployments/0/infrastructure/templateRef/name", "value": "larger"}]`)
+		expectRollout(ctx, HaveField("CPUs", BeEquivalentTo(4)))
+	})
+
+	It("replaces its worker when a variable changes for it", func(ctx context.Context) {
+		change(ctx, func(t *clusterv1.Topology) {
+			vm := t.Variables[slices.IndexFunc(t.Variables, func(v clusterv1.ClusterVariable) bool { return v.Name == "vm" })]
+			vm.Value.Raw = bytes.Replace(vm.Value.Raw, []byte(vcenter.Network), []byte(vcenter.PortGroup), 1)
+			t.Workers.MachineDeployments[0].Variables.Overrides = []clusterv1.ClusterVariable{vm}
+		})
+		expectRollout(ctx, HaveField("Cards", ConsistOf(HaveField("Network", vcenter.PortGroup))))
+	})
+
+	It("is deleted, and leaves nothing behind", func(ctx context.Context) {
+		kubectl(ctx, "delete", "cluster", name, "--timeout", "4m")
+		expectNothingLeft(ctx, name)
+	})
+})
