@@ -1,53 +1,77 @@
 package controllers
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 )
 
 // checkGuestInfo finds what would keep guestInfo from working, before there is a VM.
 func (p *vmPass) checkGuestInfo() error {
-	if _, err := p.wantedNICs(); err != nil {
-		return err
+	macs := make([]string, len(p.VSphereVM.Spec.Network.Devices))
+	for i := range macs {
+		sum := sha256.Sum256(fmt.Append(nil, i)) // For the limit on size, these compress no better than real ones.
+		macs[i] = net.HardwareAddr(sum[:6]).String()
 	}
-	_, err := p.userData()
+	_, _, err := p.renderGuestInfo(macs)
 	return err
 }
 
 // guestInfo is all that the guest is told. macs are the addresses of the VM's cards, in order.
 func (p *vmPass) guestInfo(macs []string) (guest.Info, error) {
-	nics, err := p.wantedNICs()
-	if err != nil {
-		return nil, err
+	info, warnings, err := p.renderGuestInfo(macs)
+	for _, warning := range warnings {
+		loop.Warn(p.Recorder, p.VSphereVM, "SettingNotApplied", warning)
 	}
-	info, err := p.userData()
-	if err != nil {
-		return nil, err
-	}
-	metadata, err := guest.Metadata(p.VSphereVM.Name, nics, macs)
-	maps.Copy(info, metadata)
 	return info, err
 }
 
-// userData is empty for a VSphereVM with no bootstrapRef.
-func (p *vmPass) userData() (guest.Info, error) {
-	name := p.VSphereVM.Spec.BootstrapRef.Name
-	if name == "" {
-		return guest.Info{}, nil
+func (p *vmPass) renderGuestInfo(macs []string) (_ guest.Info, warnings []string, _ error) {
+	nics, err := p.wantedNICs()
+	if err != nil {
+		return nil, nil, err
+	}
+	vm := p.VSphereVM
+	machine := guest.Machine{Name: vm.Name, Windows: vm.Spec.OS.IsWindows(), Endpoint: p.guestEndpoint(), NICs: nics, MACs: macs}
+	info, err := machine.Metadata()
+	name := vm.Spec.BootstrapRef.Name
+	if err != nil || name == "" {
+		return info, nil, err
 	}
 	secret := &corev1.Secret{}
-	if err := p.APIReader.Get(p, sibling(p.VSphereVM, name), secret); err != nil {
-		return nil, outcome.Fail(clusterv1.WaitingForBootstrapDataReason, fmt.Errorf("reading the bootstrap data: %w", err))
+	if err := p.APIReader.Get(p, sibling(vm, name), secret); err != nil {
+		return nil, nil, outcome.Fail(clusterv1.WaitingForBootstrapDataReason, fmt.Errorf("reading the bootstrap data: %w", err))
 	}
-	info, err := guest.UserData(string(secret.Data["format"]), secret.Data["value"])
+	bootstrap, warnings, err := machine.Bootstrap(string(secret.Data["format"]), secret.Data["value"])
 	if err != nil {
-		return nil, fmt.Errorf("bootstrap Secret %s cannot be used: %w", name, err)
+		return nil, nil, fmt.Errorf("bootstrap Secret %s cannot be used: %w", name, err)
 	}
-	return info, nil
+	maps.Copy(info, bootstrap)
+	return info, warnings, nil
+}
+
+// guestEndpoint prefers the Cluster's endpoint, which is the one that kubeadm is given.
+func (p *vmPass) guestEndpoint() guest.Endpoint {
+	const kubeadmPort = 6443
+	var endpoint guest.Endpoint
+	if p.Cluster != nil {
+		endpoint = guest.Endpoint(p.Cluster.Spec.ControlPlaneEndpoint)
+	}
+	if endpoint.Host == "" && p.VSphereCluster != nil {
+		endpoint = guest.Endpoint(p.VSphereCluster.Spec.ControlPlaneEndpoint)
+	}
+	if endpoint.Host == "" {
+		return guest.Endpoint{}
+	}
+	return guest.Endpoint{Host: strings.TrimSpace(endpoint.Host), Port: cmp.Or(endpoint.Port, kubeadmPort)}
 }

@@ -5,7 +5,13 @@ import (
 	"strings"
 )
 
-const ignitionKey = "guestinfo.ignition.config.data"
+// MetadataKey is the guestinfo key that a configured VM has.
+const MetadataKey = "guestinfo.metadata"
+
+const (
+	userDataKey = "guestinfo.userdata"
+	ignitionKey = "guestinfo.ignition.config.data"
+)
 
 // BootstrapKeys are the guestinfo keys that can hold bootstrap data.
 func BootstrapKeys() []string {

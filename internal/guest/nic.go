@@ -2,8 +2,10 @@
 package guest
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +31,9 @@ type NIC struct {
 	SearchDomains []string
 	MTU           int64
 	Optional      bool // the node can be ready with no address here
+
+	named     bool // Name is not the default
+	overrides [2]dhcpOverrides
 }
 
 // HasAddressSource reports whether anything will give the card an address.
@@ -79,7 +84,7 @@ func NICs(spec infrav1.NetworkSpec, leases map[int][]Lease) ([]NIC, error) {
 		if err != nil {
 			return nil, err
 		}
-		if nic.Name == "" {
+		if nic.named = nic.Name != ""; !nic.named {
 			nic.Name = fmt.Sprintf("eth%d", i)
 		}
 		if slices.ContainsFunc(nics[:i], func(other NIC) bool { return other.Name == nic.Name }) {
@@ -95,13 +100,15 @@ func NICs(spec infrav1.NetworkSpec, leases map[int][]Lease) ([]NIC, error) {
 
 func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) (NIC, error) {
 	nic := NIC{
-		Name:          strings.TrimSpace(device.DeviceName),
-		DHCP4:         ptr.Deref(device.DHCP4, false),
-		DHCP6:         ptr.Deref(device.DHCP6, false),
-		Nameservers:   trimAll(device.Nameservers),
-		SearchDomains: trimAll(device.SearchDomains),
-		MTU:           ptr.Deref(device.MTU, 0),
-		Optional:      ptr.Deref(device.SkipIPAllocation, false),
+		Name:     strings.TrimSpace(device.DeviceName),
+		DHCP4:    ptr.Deref(device.DHCP4, false),
+		DHCP6:    ptr.Deref(device.DHCP6, false),
+		MTU:      ptr.Deref(device.MTU, 0),
+		Optional: ptr.Deref(device.SkipIPAllocation, false),
+	}
+	if err := cmp.Or(nic.checkName(path), nic.setNameservers(path, device.Nameservers),
+		nic.setSearchDomains(path, device.SearchDomains), nic.setOverrides(path, device)); err != nil {
+		return nic, err
 	}
 	for i, text := range device.IPAddrs {
 		address, err := netip.ParsePrefix(strings.TrimSpace(text))
@@ -123,9 +130,48 @@ func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) 
 	return nic, nil
 }
 
-func trimAll(texts []string) (trimmed []string) {
-	for _, text := range texts {
-		trimmed = append(trimmed, strings.TrimSpace(text))
+// These go into systemd's files, ours or netplan's, where a backslash continues a line.
+var (
+	interfaceName = regexp.MustCompile(`^[^[:^graph:]\\]*$`)
+	domainName    = regexp.MustCompile(`^~?[\pL\pN._-]+$`)
+)
+
+func (n NIC) checkName(path *field.Path) error {
+	if !interfaceName.MatchString(n.Name) {
+		return field.Invalid(path.Child("deviceName"), n.Name, "must be printable ASCII, without spaces or backslashes")
 	}
-	return trimmed
+	return nil
+}
+
+// setSearchDomains also takes several domains in one entry, as resolv.conf lists them.
+func (n *NIC) setSearchDomains(path *field.Path, entries []string) error {
+	for i, entry := range entries {
+		for domain := range strings.FieldsSeq(strings.ReplaceAll(entry, ",", " ")) {
+			if !domainName.MatchString(domain) {
+				return field.Invalid(path.Child("searchDomains").Index(i), entry, "must be a domain name")
+			}
+			n.SearchDomains = append(n.SearchDomains, domain)
+		}
+	}
+	return nil
+}
+
+func (n *NIC) setNameservers(path *field.Path, texts []string) error {
+	for i, text := range texts {
+		addr, err := parseAddr(path.Child("nameservers").Index(i), text)
+		if err != nil {
+			return err
+		}
+		n.Nameservers = append(n.Nameservers, addr.String())
+	}
+	return nil
+}
+
+// parseAddr refuses an IPv6 zone, which may be any text.
+func parseAddr(path *field.Path, text string) (netip.Addr, error) {
+	addr, err := netip.ParseAddr(strings.TrimSpace(text))
+	if err != nil || addr.Zone() != "" {
+		return addr, field.Invalid(path, text, "must be an IP address, without a prefix length or zone")
+	}
+	return addr, nil
 }

@@ -46,9 +46,9 @@ func (d *defaultRoutes) add(nic *NIC, path *field.Path, device infrav1.NetworkDe
 	}
 	for name, text := range map[string]string{"gateway4": device.Gateway4, "gateway6": device.Gateway6} {
 		if text = strings.TrimSpace(text); text != "" {
-			gateway, err := netip.ParseAddr(text)
+			gateway, err := parseAddr(path.Child(name), text)
 			if err != nil {
-				return field.Invalid(path.Child(name), text, err.Error())
+				return err
 			}
 			gateways[familyOf(gateway)] = gateway
 		}
@@ -87,9 +87,9 @@ func spreadRoutes(nics []NIC, specs []infrav1.NetworkRouteSpec) error {
 }
 
 func parseRoute(path *field.Path, spec infrav1.NetworkRouteSpec) (Route, error) {
-	via, err := netip.ParseAddr(strings.TrimSpace(spec.Via))
+	via, err := parseAddr(path.Child("via"), spec.Via)
 	if err != nil {
-		return Route{}, field.Invalid(path.Child("via"), spec.Via, err.Error())
+		return Route{}, err
 	}
 	to, err := parseDestination(strings.TrimSpace(spec.To), via)
 	if err != nil {

@@ -98,13 +98,6 @@ var _ = Describe("A clone", func() {
 		Entry("smaller disk", func(s *spec) { s.DiskGiB = 10 }, "cannot shrink"),
 	)
 
-	It("is not started for bootstrap data that the guest could not use", func() {
-		m := newCluster().draftMachine()
-		m.bootstrap.Data["format"] = []byte("ignition")
-		m.submit().reports(infrav1.NotProvisionedReason, "ignition")
-		Expect(m.history()).To(BeEmpty())
-	})
-
 	It("goes ahead once its folder exists, whatever characters its name has", func() {
 		name := unique("Prüfung [1] *")
 		m := newCluster().draftMachine(func(s *spec) { s.Folder = name }).submit()

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/netip"
 	"regexp"
+	"strconv"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -18,9 +19,10 @@ import (
 
 // Metadata is the part of cloud-init's metadata that the stand-in knows. Any other key fails the boot.
 type Metadata struct {
-	InstanceID    string `yaml:"instance-id"`
-	LocalHostname string `yaml:"local-hostname"`
-	Hostname      string `yaml:"hostname"`
+	InstanceID    string   `yaml:"instance-id"`
+	LocalHostname string   `yaml:"local-hostname"`
+	Hostname      string   `yaml:"hostname"`
+	Endpoint      Endpoint `yaml:"control_plane_endpoint"`
 	WaitOnNetwork struct {
 		IPv4 bool `yaml:"ipv4"`
 		IPv6 bool `yaml:"ipv6"`
@@ -31,22 +33,43 @@ type Metadata struct {
 	} `yaml:"network"`
 }
 
+// Endpoint is the control plane's.
+type Endpoint struct {
+	Host string `yaml:"host"`
+	Port int    `yaml:"port"`
+}
+
 // Ethernet is one interface of a version 2 network configuration.
 type Ethernet struct {
 	Match struct {
 		MACAddress string `yaml:"macaddress"`
 	} `yaml:"match"`
-	SetName     string         `yaml:"set-name"`
-	DHCP4       bool           `yaml:"dhcp4"`
-	DHCP6       bool           `yaml:"dhcp6"`
-	AcceptRA    bool           `yaml:"accept-ra"`
-	Addresses   []netip.Prefix `yaml:"addresses"`
-	Routes      []Route        `yaml:"routes"`
-	MTU         int            `yaml:"mtu"`
-	Nameservers struct {
+	SetName        string         `yaml:"set-name"`
+	DHCP4          bool           `yaml:"dhcp4"`
+	DHCP6          bool           `yaml:"dhcp6"`
+	DHCP4Overrides DHCPOverrides  `yaml:"dhcp4-overrides"`
+	DHCP6Overrides DHCPOverrides  `yaml:"dhcp6-overrides"`
+	AcceptRA       bool           `yaml:"accept-ra"`
+	Addresses      []netip.Prefix `yaml:"addresses"`
+	Routes         []Route        `yaml:"routes"`
+	MTU            int            `yaml:"mtu"`
+	Nameservers    struct {
 		Addresses []netip.Addr `yaml:"addresses"`
 		Search    []string     `yaml:"search"`
 	} `yaml:"nameservers"`
+}
+
+// DHCPOverrides say what is taken from a lease.
+type DHCPOverrides struct {
+	Hostname     string `yaml:"hostname"`
+	RouteMetric  *int   `yaml:"route-metric"`
+	SendHostname *bool  `yaml:"send-hostname"`
+	UseDNS       *bool  `yaml:"use-dns"`
+	UseDomains   string `yaml:"use-domains"`
+	UseHostname  *bool  `yaml:"use-hostname"`
+	UseMTU       *bool  `yaml:"use-mtu"`
+	UseNTP       *bool  `yaml:"use-ntp"`
+	UseRoutes    *bool  `yaml:"use-routes"`
 }
 
 // Route is a static route.
@@ -57,7 +80,7 @@ type Route struct {
 	OnLink bool         `yaml:"on-link"`
 }
 
-// GuestInfo decodes guestinfo.metadata or guestinfo.userdata as cloud-init does.
+// GuestInfo decodes a guestinfo key as cloud-init and Ignition do.
 func GuestInfo(vm vcenter.VM, key string) ([]byte, error) {
 	value, encoding := vm.ExtraConfig[key], vm.ExtraConfig[key+".encoding"]
 	var reader io.Reader = strings.NewReader(value)
@@ -102,17 +125,35 @@ const jinjaHeader = "## template: jinja\n"
 
 var jinjaMarkup = regexp.MustCompile(`\{[{%#].*`)
 
-// readUserData returns the files that the user data writes, by path. Its commands are not run.
-func readUserData(vm vcenter.VM, localHostname, hostname string) (map[string]string, error) {
+// renderJinja knows the variables that the metadata defines, and no other markup.
+func renderJinja(text string, m Metadata) (string, error) {
+	localHostname, _, _ := strings.Cut(m.LocalHostname, ".")
+	variables := []string{"{{ local_hostname }}", localHostname, "{{ ds.meta_data.hostname }}", m.Hostname}
+	if m.Endpoint.Host != "" {
+		variables = append(variables, "{{ ds.meta_data.control_plane_endpoint.host }}", m.Endpoint.Host,
+			"{{ ds.meta_data.control_plane_endpoint.port }}", strconv.Itoa(m.Endpoint.Port))
+	}
+	text = strings.NewReplacer(variables...).Replace(text)
+	if markup := jinjaMarkup.FindString(text); markup != "" {
+		return "", fmt.Errorf("guestinfo.userdata has Jinja that the stand-in does not know, or that the metadata does not define: %s", markup)
+	}
+	return text, nil
+}
+
+// UserDataFiles returns the files that a VM's user data writes, by path. Its commands are not run.
+func UserDataFiles(vm vcenter.VM) (map[string]string, error) {
 	data, err := GuestInfo(vm, "guestinfo.userdata")
 	if err != nil || len(data) == 0 {
 		return nil, err
 	}
 	text, isTemplate := strings.CutPrefix(string(data), jinjaHeader)
 	if isTemplate {
-		text = strings.NewReplacer("{{ local_hostname }}", localHostname, "{{ ds.meta_data.hostname }}", hostname).Replace(text)
-		if markup := jinjaMarkup.FindString(text); markup != "" {
-			return nil, fmt.Errorf("guestinfo.userdata has Jinja that the stand-in does not know: %s", markup)
+		metadata, err := ReadMetadata(vm)
+		if err != nil {
+			return nil, err
+		}
+		if text, err = renderJinja(text, metadata); err != nil {
+			return nil, err
 		}
 	}
 	if !strings.HasPrefix(text, "#cloud-config") {

@@ -1,4 +1,4 @@
-// Package guests stands in for what runs inside the VMs: cloud-init, VMware Tools, kubeadm and the cloud provider.
+// Package guests stands in for what runs inside the VMs: cloud-init or Ignition, VMware Tools, kubeadm and the cloud provider.
 // A guest knows only its VM's guestinfo, so wrong guestinfo means no address or no Node.
 // The addresses that guests report are data. All that they dial or listen on is loopback.
 package guests
@@ -36,6 +36,8 @@ type guestState struct {
 	ctx        context.Context //nolint:containedctx // It ends with the VM.
 	destroy    context.CancelFunc
 	instanceID string
+	// ignited is what Ignition wrote, or nil.
+	ignited map[string]string
 }
 
 // Start runs a guest in each VM that is powered on from now on. bin has etcd and kube-apiserver, and dir takes their files.
@@ -105,20 +107,37 @@ func (f *Fleet) Destroyed(vm vcenter.VM) {
 }
 
 func (f *Fleet) boot(state *guestState, vm vcenter.VM) error {
+	f.mu.Lock()
+	ignited := state.ignited
+	f.mu.Unlock()
+	if ignited != nil || vm.ExtraConfig[ignitionKey] != "" {
+		return f.bootIgnition(state, vm, ignited)
+	}
+	return f.bootCloudInit(state, vm)
+}
+
+// startNetwork brings the cards up, and reports them as VMware Tools do.
+func (f *Fleet) startNetwork(vm vcenter.VM, hostName string, m Metadata) error {
+	cards, err := f.configureNetwork(m, vm.Cards)
+	if err == nil {
+		f.vcenter.Report(vm.Ref, hostName, append(cards, podInterface))
+	}
+	return err
+}
+
+func (f *Fleet) bootCloudInit(state *guestState, vm vcenter.VM) error {
 	metadata, err := ReadMetadata(vm)
 	if err != nil {
 		return err
 	}
-	cards, err := f.configureNetwork(metadata, vm.Cards)
-	if err != nil {
+	hostName, _, _ := strings.Cut(metadata.LocalHostname, ".")
+	if err := f.startNetwork(vm, hostName, metadata); err != nil {
 		return err
 	}
-	hostName, _, _ := strings.Cut(metadata.LocalHostname, ".")
-	f.vcenter.Report(vm.Ref, hostName, append(cards, podInterface))
 	if first, err := f.firstBoot(state, metadata.InstanceID); !first {
 		return err
 	}
-	files, err := readUserData(vm, hostName, metadata.Hostname)
+	files, err := UserDataFiles(vm)
 	if err != nil {
 		return err
 	}

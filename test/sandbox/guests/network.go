@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -24,6 +25,9 @@ func (f *Fleet) configureNetwork(m Metadata, cards []vcenter.Card) ([]vcenter.Ca
 		at := slices.IndexFunc(cards, func(c vcenter.Card) bool { return c.MAC == ethernet.Match.MACAddress })
 		if at < 0 || names.Has(ethernet.SetName) {
 			return nil, fmt.Errorf("ethernet %s: no card has the MAC address %q, or the name %q is taken", id, ethernet.Match.MACAddress, ethernet.SetName)
+		}
+		if ethernet.DHCP4 && ethernet.DHCP6 && !reflect.DeepEqual(ethernet.DHCP4Overrides, ethernet.DHCP6Overrides) {
+			return nil, fmt.Errorf("ethernet %s: netplan wants dhcp4-overrides and dhcp6-overrides to be equal", id)
 		}
 		names.Insert(ethernet.SetName)
 		addresses, linkLocal := f.addressesOf(ethernet)

@@ -18,7 +18,7 @@ import (
 )
 
 func renderMetadata(g *WithT, name string, nics []NIC, macs ...string) string {
-	info, err := Metadata(name, nics, macs)
+	info, err := Machine{Name: name, NICs: nics, MACs: macs}.Metadata()
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(info).To(And(HaveLen(2), HaveKeyWithValue("guestinfo.metadata.encoding", "base64")))
 	text, err := base64.StdEncoding.DecodeString(info["guestinfo.metadata"])
@@ -100,9 +100,9 @@ func TestMetadataQuotesWhatYAMLWouldConvert(t *testing.T) {
 
 func TestMetadataErrors(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(Metadata("node", make([]NIC, 2), []string{"a"})).Error().To(MatchError(ContainSubstring("2 devices, but the VM has 1")))
+	g.Expect(Machine{NICs: make([]NIC, 2), MACs: []string{"a"}}.Metadata()).Error().To(MatchError(ContainSubstring("2 devices, but the VM has 1")))
 	huge := NIC{SearchDomains: slices.Repeat([]string{strings.Repeat("a", 250)}, 250)}
-	g.Expect(Metadata("node", []NIC{huge}, []string{"a"})).Error().To(MatchError(HavePrefix("guestinfo.metadata would take")))
+	g.Expect(Machine{NICs: []NIC{huge}, MACs: []string{"a"}}.Metadata()).Error().To(MatchError(HavePrefix("guestinfo.metadata would take")))
 }
 
 // noise does not compress.
@@ -119,7 +119,7 @@ func TestUserDataRoundTrips(t *testing.T) {
 		t.Run(fmt.Sprint(len(value), " bytes"), func(t *testing.T) {
 			t.Parallel() // All callers share one compressor.
 			g := NewWithT(t)
-			info, err := UserData([]string{"", "cloud-config\n"}[i%2], value)
+			info, _, err := Machine{}.Bootstrap([]string{"", "cloud-config\n"}[i%2], value)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(info).To(And(HaveLen(2), HaveKeyWithValue("guestinfo.userdata.encoding", "gzip+base64")))
 			reader, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(info["guestinfo.userdata"])))
@@ -131,7 +131,16 @@ func TestUserDataRoundTrips(t *testing.T) {
 
 func TestUserDataErrors(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(UserData("ignition", []byte("{}"))).Error().To(MatchError(ContainSubstring(`"ignition"`)))
-	g.Expect(UserData("", nil)).Error().To(MatchError(ContainSubstring("missing or empty")))
-	g.Expect(UserData("", noise(48<<10))).Error().To(MatchError(ContainSubstring("a guest can read 65536")), "the limit is on the encoded size")
+	g.Expect(Machine{}.Bootstrap("talos", []byte("{}"))).Error().To(MatchError(ContainSubstring(`"talos"`)))
+	g.Expect(Machine{Windows: true}.Bootstrap("ignition", []byte("{}"))).Error().To(MatchError(ContainSubstring("Windows cannot read")))
+	g.Expect(Machine{}.Bootstrap("", nil)).Error().To(MatchError(ContainSubstring("missing or empty")))
+	g.Expect(Machine{}.Bootstrap("", noise(48<<10))).Error().To(MatchError(ContainSubstring("a guest can read 65536")), "the limit is on the encoded size")
+}
+
+func TestMetadataHasTheEndpointIfKnown(t *testing.T) {
+	g := NewWithT(t)
+	info, err := Machine{Name: "node", Endpoint: Endpoint{"2001:1:2:3:4:5:6:7", 6443}}.Metadata()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(base64.StdEncoding.DecodeString(info[MetadataKey])).To(HavePrefix("control_plane_endpoint:\n  host: \"2001:1:2:3:4:5:6:7\"\n  port: 6443\n"))
+	g.Expect(renderMetadata(g, "node", nil)).NotTo(ContainSubstring("control_plane_endpoint"))
 }
