@@ -2,6 +2,12 @@ package v1beta2
 
 import "strings"
 
+// The size of a VM whose spec gives none.
+const (
+	DefaultNumCPUs   = 2
+	DefaultMemoryMiB = 2048
+)
+
 // CloneMode is how a VM's disks derive from its template's.
 // +kubebuilder:validation:Enum=fullClone;linkedClone
 type CloneMode string

@@ -74,3 +74,73 @@ webhooks:
   matchConditions:
   - name: spec-changes
     expression: oldObject == null || object.spec != oldObject.spec
+- name: validation.vspherecluster.infrastructure.cluster.x-k8s.io
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherecluster
+  rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    apiVersions: [v1beta2]
+    operations: [CREATE, UPDATE]
+    resources: [vsphereclusters]
+  matchConditions:
+  - name: selector-changes
+    expression: >-
+      has(object.spec.failureDomainSelector) && (oldObject == null || !has(oldObject.spec.failureDomainSelector) ||
+      object.spec.failureDomainSelector != oldObject.spec.failureDomainSelector)
+- name: validation.vsphereclusteridentity.infrastructure.cluster.x-k8s.io
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vsphereclusteridentity
+  rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    apiVersions: [v1beta2]
+    operations: [CREATE, UPDATE]
+    resources: [vsphereclusteridentities]
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.spec != oldObject.spec
+- name: validation.vsphereclustertemplate.infrastructure.cluster.x-k8s.io
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vsphereclustertemplate
+  rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    apiVersions: [v1beta2]
+    operations: [CREATE, UPDATE]
+    resources: [vsphereclustertemplates]
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.spec != oldObject.spec
+- name: validation.vspherefailuredomain.infrastructure.cluster.x-k8s.io
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherefailuredomain
+  rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    apiVersions: [v1beta2]
+    operations: [CREATE, UPDATE]
+    resources: [vspherefailuredomains]
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.spec != oldObject.spec

@@ -1,53 +1,100 @@
 package webhooks
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/cluster-api/util/topology"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/naming"
 )
 
-var specPath = field.NewPath("spec")
+// Two names that Cluster API could give to the Machines of one deployment.
+const (
+	sampleMachine = "cluster-md-0-7d9f8-x7k2p"
+	sampleSibling = "cluster-md-0-7d9f8-b4n6q"
+)
 
-func validateMachine(_ context.Context, before, after *infrav1.VSphereMachine) (admission.Warnings, error) {
-	if before == nil {
-		return nil, checkNetwork(specPath, after.Spec.Network)
+func checkMachine(path *field.Path, spec infrav1.VSphereMachineSpec) error {
+	if _, err := naming.VM(sampleMachine, spec); err != nil {
+		return invalid(path.Child("naming", "template"), err.Error())
+	}
+	return checkCloneSpec(path, spec.VirtualMachineCloneSpec)
+}
+
+func namingWarnings(spec infrav1.VSphereMachineSpec) []string {
+	first, err := naming.VM(sampleMachine, spec)
+	if second, _ := naming.VM(sampleSibling, spec); err != nil || first != second {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s gives the Machines %s and %s the same name, %s, so only one of them would get a VM",
+		templatePath.Child("naming", "template"), sampleMachine, sampleSibling, first)}
+}
+
+func checkCloneSpec(path *field.Path, spec infrav1.VirtualMachineCloneSpec) error {
+	return cmp.Or(checkNetwork(path, spec.Network), checkResources(path, spec))
+}
+
+func checkWindowsName(vm *infrav1.VSphereVM) error {
+	if vm.Spec.OS.IsWindows() && len(vm.Name) > naming.MaxWindowsName {
+		return field.Invalid(field.NewPath("metadata", "name"), vm.Name, fmt.Sprintf("a Windows VM's name has at most %d characters", naming.MaxWindowsName))
+	}
+	return nil
+}
+
+const replaceMachine = "cannot change: replace the machine"
+
+func updateMachine(_ context.Context, before, after *infrav1.VSphereMachine) (admission.Warnings, error) {
+	if before.Spec.Naming != after.Spec.Naming {
+		return nil, field.Forbidden(specPath.Child("naming"), replaceMachine)
 	}
 	booted := before.Spec.ProviderID != "" || before.Status.PowerState != ""
 	return checkCloneSpecUpdate(before.Spec.VirtualMachineCloneSpec, after.Spec.VirtualMachineCloneSpec, booted)
 }
 
-func validateVM(_ context.Context, before, after *infrav1.VSphereVM) (admission.Warnings, error) {
-	if before == nil {
-		return nil, checkNetwork(specPath, after.Spec.Network)
-	}
-	if before.Spec.BiosUUID != "" && before.Spec.BiosUUID != after.Spec.BiosUUID {
+func updateVM(_ context.Context, before, after *infrav1.VSphereVM) (admission.Warnings, error) {
+	was, is := before.Spec, after.Spec
+	switch {
+	case was.BiosUUID != "" && was.BiosUUID != is.BiosUUID:
 		return nil, field.Forbidden(specPath.Child("biosUUID"), "cannot change once it is set")
+	case was.ComputeCluster != is.ComputeCluster:
+		return nil, field.Forbidden(specPath.Child("computeCluster"), replaceMachine)
+	case was.Hosts != is.Hosts:
+		return nil, field.Forbidden(specPath.Child("hosts"), replaceMachine)
+	case was.OS == "":
+		if err := checkWindowsName(after); err != nil {
+			return nil, err
+		}
+		was.OS = is.OS
 	}
-	was := before.Spec.VirtualMachineCloneSpec
-	was.Thumbprint = after.Spec.Thumbprint
-	return checkCloneSpecUpdate(was, after.Spec.VirtualMachineCloneSpec, before.Spec.BiosUUID != "")
+	was.Thumbprint = is.Thumbprint
+	return checkCloneSpecUpdate(was.VirtualMachineCloneSpec, is.VirtualMachineCloneSpec, was.BiosUUID != "")
 }
 
-// validateTemplate lets the topology controller's dry runs through, since that is how it finds out whether to make a new template.
-func validateTemplate(ctx context.Context, before, after *infrav1.VSphereMachineTemplate) (admission.Warnings, error) {
-	path := specPath.Child("template", "spec")
+func updateMachineTemplate(ctx context.Context, before, after *infrav1.VSphereMachineTemplate) (admission.Warnings, error) {
+	return nil, checkTemplateUpdate(ctx, after, before.Spec.Template.Spec, after.Spec.Template.Spec)
+}
+
+// checkTemplateUpdate lets the topology controller's dry runs through, since that is how it finds out whether to make a new template.
+func checkTemplateUpdate[Spec any](ctx context.Context, template client.Object, before, after Spec) error {
 	request, err := admission.RequestFromContext(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if before == nil || topology.IsDryRunRequest(request, after) {
-		return nil, checkNetwork(path, after.Spec.Template.Spec.Network)
+	if topology.IsDryRunRequest(request, template) {
+		return Check(template)
 	}
-	return nil, forbidChange(path, before.Spec.Template.Spec, after.Spec.Template.Spec, "cannot change: make a new template, and point its users at that")
+	return forbidChange(templatePath, before, after, "cannot change: make a new template, and point its users at that")
 }
 
 func checkCloneSpecUpdate(before, after infrav1.VirtualMachineCloneSpec, booted bool) (warnings admission.Warnings, _ error) {
@@ -60,14 +107,14 @@ func checkCloneSpecUpdate(before, after infrav1.VirtualMachineCloneSpec, booted 
 		}
 		before.Network.Devices = after.Network.Devices
 	}
-	return warnings, forbidChange(specPath, before, after, "cannot change: replace the machine")
+	return warnings, forbidChange(specPath, before, after, replaceMachine)
 }
 
 // checkNetwork renders the network as the VM controller will, which finds what spans fields.
 func checkNetwork(spec *field.Path, network infrav1.NetworkSpec) error {
 	_, err := guest.NICs(network, nil)
-	if invalid, ok := errors.AsType[*field.Error](err); ok {
-		invalid.Field = spec.String() + strings.TrimPrefix(invalid.Field, specPath.String())
+	if refusal, ok := errors.AsType[*field.Error](err); ok {
+		refusal.Field = spec.String() + strings.TrimPrefix(refusal.Field, specPath.String())
 	}
 	return err
 }

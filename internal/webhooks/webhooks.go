@@ -19,11 +19,40 @@ import (
 // AddToManager serves the validating webhooks that config/webhook points at.
 func AddToManager(mgr manager.Manager) error {
 	return errors.Join(
-		builder.WebhookManagedBy(mgr, &infrav1.VSphereMachine{}).WithValidator(validator[*infrav1.VSphereMachine](validateMachine)).Complete(),
-		builder.WebhookManagedBy(mgr, &infrav1.VSphereMachineTemplate{}).WithValidator(validator[*infrav1.VSphereMachineTemplate](validateTemplate)).Complete(),
-		builder.WebhookManagedBy(mgr, &infrav1.VSphereVM{}).WithValidator(validator[*infrav1.VSphereVM](validateVM)).Complete(),
-		builder.WebhookManagedBy(mgr, &infrav1.VSphereIPPool{}).WithValidator(validator[*infrav1.VSphereIPPool](pools{mgr.GetAPIReader()}.validate)).Complete(),
+		serve(mgr, &infrav1.VSphereCluster{}, checked[*infrav1.VSphereCluster]),
+		serve(mgr, &infrav1.VSphereClusterIdentity{}, checked[*infrav1.VSphereClusterIdentity]),
+		serve(mgr, &infrav1.VSphereClusterTemplate{}, checkedThen(updateClusterTemplate)),
+		serve(mgr, &infrav1.VSphereFailureDomain{}, checkedThen(updateFailureDomain)),
+		serve(mgr, &infrav1.VSphereMachine{}, checkedThen(updateMachine)),
+		serve(mgr, &infrav1.VSphereMachineTemplate{}, checkedThen(updateMachineTemplate)),
+		serve(mgr, &infrav1.VSphereVM{}, checkedThen(updateVM)),
+		serve(mgr, &infrav1.VSphereIPPool{}, pools{mgr.GetAPIReader()}.validate),
 	)
+}
+
+type kind interface {
+	client.Object
+	comparable
+}
+
+func serve[T kind](mgr manager.Manager, object T, v validator[T]) error {
+	return builder.WebhookManagedBy(mgr, object).WithValidator(v).Complete()
+}
+
+// checked holds an update to the rules for a new object.
+func checked[T kind](_ context.Context, _, after T) (admission.Warnings, error) {
+	return Warnings(after), Check(after)
+}
+
+// checkedThen has rules of its own for updates.
+func checkedThen[T kind](update func(ctx context.Context, before, after T) (admission.Warnings, error)) validator[T] {
+	return func(ctx context.Context, before, after T) (admission.Warnings, error) {
+		var none T
+		if before == none {
+			return checked(ctx, before, after)
+		}
+		return update(ctx, before, after)
+	}
 }
 
 // validator checks a creation, for which before is nil, or an update.
@@ -36,9 +65,8 @@ func (v validator[T]) ValidateCreate(ctx context.Context, object T) (admission.W
 
 func (v validator[T]) ValidateUpdate(ctx context.Context, before, after T) (admission.Warnings, error) {
 	warnings, err := v(ctx, before, after)
-	if invalid, ok := errors.AsType[*field.Error](err); ok {
-		kind := after.GetObjectKind().GroupVersionKind().GroupKind()
-		return warnings, apierrors.NewInvalid(kind, after.GetName(), field.ErrorList{invalid})
+	if refusal, ok := errors.AsType[*field.Error](err); ok {
+		return warnings, apierrors.NewInvalid(after.GetObjectKind().GroupVersionKind().GroupKind(), after.GetName(), field.ErrorList{refusal})
 	}
 	return warnings, err
 }

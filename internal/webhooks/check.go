@@ -1,0 +1,58 @@
+package webhooks
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/ipam"
+)
+
+var (
+	specPath     = field.NewPath("spec")
+	templatePath = specPath.Child("template", "spec")
+)
+
+// Check returns what the webhooks would refuse a new object for, as far as that needs no other object.
+// It leaves out the CRDs' own rules, and passes kinds that are not ours.
+func Check(object client.Object) error {
+	switch o := object.(type) {
+	case *infrav1.VSphereCluster:
+		return checkCluster(specPath, o.Spec)
+	case *infrav1.VSphereClusterTemplate:
+		return checkCluster(templatePath, o.Spec.Template.Spec)
+	case *infrav1.VSphereClusterIdentity:
+		return checkIdentity(o.Spec)
+	case *infrav1.VSphereMachine:
+		return checkMachine(specPath, o.Spec)
+	case *infrav1.VSphereMachineTemplate:
+		return checkMachine(templatePath, o.Spec.Template.Spec)
+	case *infrav1.VSphereVM:
+		return cmp.Or(checkCloneSpec(specPath, o.Spec.VirtualMachineCloneSpec), checkWindowsName(o))
+	case *infrav1.VSphereIPPool:
+		_, err := ipam.Parse(o.Spec)
+		return err
+	default:
+		return nil
+	}
+}
+
+// Warnings returns what the webhooks would accept in a new object, but warn of.
+func Warnings(object client.Object) []string {
+	switch o := object.(type) {
+	case *infrav1.VSphereMachine:
+		return resourceWarnings(specPath, o.Spec.Resources)
+	case *infrav1.VSphereMachineTemplate:
+		return append(resourceWarnings(templatePath, o.Spec.Template.Spec.Resources), namingWarnings(o.Spec.Template.Spec)...)
+	case *infrav1.VSphereVM:
+		return resourceWarnings(specPath, o.Spec.Resources)
+	default:
+		return nil
+	}
+}
+
+func invalid(path *field.Path, why string) error {
+	return field.Invalid(path, field.OmitValueType{}, why)
+}
