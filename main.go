@@ -52,6 +52,7 @@ func run() error {
 	if err := errors.Join(
 		controllers.AddClusterControllerToManager(ctx, mgr, &infrav1.VSphereCluster{}),
 		controllers.AddMachineControllerToManager(ctx, mgr, &infrav1.VSphereMachine{}),
+		controllers.AddMachineTemplateControllerToManager(ctx, mgr),
 		controllers.AddVMControllerToManager(ctx, mgr),
 		controllers.AddIPAddressControllerToManager(ctx, mgr),
 	); err != nil {

@@ -44,6 +44,11 @@ func newController(ctx *context.ControllerContext, mgr manager.Manager, concurre
 	return ctrl.NewControllerManagedBy(mgr).Named(ctx.Name).WithOptions(controller.Options{MaxConcurrentReconciles: concurrency})
 }
 
+// serving reports whether an object passes the manager's watch filter.
+func serving(ctx *context.ControllerContext, object client.Object) bool {
+	return ctx.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == ctx.WatchFilter
+}
+
 func checkControlledType[T client.Object](controlledType client.Object) error {
 	if want, ok := controlledType.(T); !ok {
 		return fmt.Errorf("the controlled type must be %T, not %T", want, controlledType)

@@ -1,8 +1,10 @@
 package controllers
 
 import (
+	"cmp"
 	stdcontext "context"
 	"fmt"
+	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -46,8 +47,7 @@ func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 	return newController(r.ControllerContext, mgr, ctx.Concurrency.Machine).
 		For(controlledType, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereMachine]())).
 		Watches(&infrav1.VSphereVM{}, enqueueOwner(kindVSphereMachine)).
-		Watches(&clusterv1.Machine{}, enqueue(r.forMachine),
-			builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))).
+		Watches(&clusterv1.Machine{}, enqueue(r.forMachine), builder.WithPredicates(loop.Changed(concernsMachine))).
 		Watches(&clusterv1.Cluster{}, enqueue(func(ctx stdcontext.Context, c *clusterv1.Cluster) []reconcile.Request {
 			return r.machinesOf(ctx, c.Namespace, c.Name)
 		}), clusterChanged).
@@ -55,6 +55,10 @@ func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 			return r.machinesOf(ctx, c.Namespace, clusterNameOf(c))
 		}), builder.WithPredicates(loop.Differs(clusterAccess))).
 		Complete(l)
+}
+
+func concernsMachine(before, after *clusterv1.Machine) bool {
+	return before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) || before.Status.NodeRef != after.Status.NodeRef
 }
 
 type machineReconciler struct{ *context.ControllerContext }
@@ -100,7 +104,8 @@ func (r machineReconciler) sync(pass *loop.Pass[*infrav1.VSphereMachine]) error 
 	case err != nil:
 		return err
 	case vm != nil:
-		return mirrorVM(ctx.VSphereMachine, vm)
+		mirrored := mirrorVM(ctx.VSphereMachine, vm)
+		return cmp.Or(mirrored, labelHost(ctx))
 	case ctx.VSphereMachine.Spec.ProviderID != "":
 		return outcome.Fail(infrav1.NotFoundByBIOSUUIDReason, fmt.Errorf(
 			"providerID is %s, but the VSphereVM is gone and is not made again: delete the Machine to replace it", ctx.VSphereMachine.Spec.ProviderID))

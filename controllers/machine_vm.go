@@ -17,22 +17,14 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/naming"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
 
-// maxVMName keeps a VM's name valid as its guest's host name.
-const maxVMName = 63
-
 // inheritedLabels say which cluster, manager and cluster module a VSphereVM belongs to.
 var inheritedLabels = []string{
 	clusterv1.ClusterNameLabel, clusterv1.WatchLabel, clusterv1.MachineControlPlaneLabel, clusterv1.MachineDeploymentNameLabel,
-}
-
-// vmName is the Machine's name, or "" without one.
-func vmName(m *infrav1.VSphereMachine) string {
-	name := machineName(m)
-	return strings.TrimRight(name[:min(len(name), maxVMName)], "-.")
 }
 
 func isOwnedBy(object, owner client.Object) bool {
@@ -52,11 +44,15 @@ func findVM(ctx *context.MachineContext) (*infrav1.VSphereVM, error) {
 			return &owned.Items[i], nil
 		}
 	}
-	if vmName(m) == "" || m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" {
+	if machineName(m) == "" || m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" {
 		return nil, nil
 	}
+	name, err := naming.VM(machineName(m), m.Spec)
+	if err != nil {
+		return nil, nil //nolint:nilerr // Without a name, no VSphereVM was ever made.
+	}
 	vm := &infrav1.VSphereVM{}
-	if err := ctx.APIReader.Get(ctx, sibling(m, vmName(m)), vm); err != nil {
+	if err := ctx.APIReader.Get(ctx, sibling(m, name), vm); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return claimVM(ctx, vm)
@@ -81,17 +77,21 @@ func machineOwner(m *infrav1.VSphereMachine) metav1.OwnerReference {
 
 func createVM(ctx *context.MachineContext) error {
 	m := ctx.VSphereMachine
+	name, err := naming.VM(machineName(m), m.Spec)
+	if err != nil {
+		return fmt.Errorf("naming.template: %w", err)
+	}
 	vm := &infrav1.VSphereVM{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: m.Namespace, Name: vmName(m),
+			Namespace: m.Namespace, Name: name,
 			Finalizers: []string{infrav1.VMFinalizer}, OwnerReferences: []metav1.OwnerReference{machineOwner(m)},
 		},
-		Spec: infrav1.VSphereVMSpec{VirtualMachineCloneSpec: m.Spec.VirtualMachineCloneSpec},
+		Spec: infrav1.VSphereVMSpec{VirtualMachineCloneSpec: *m.Spec.VirtualMachineCloneSpec.DeepCopy()},
 	}
 	vm.Spec.Server = cmp.Or(m.Spec.Server, ctx.VSphereCluster.Spec.Server)
 	writeRecord(vm, vmRecord{})
 	refreshVM(ctx, vm)
-	err := ctx.Client.Create(ctx, vm)
+	err = ctx.Client.Create(ctx, vm)
 	if apierrors.IsAlreadyExists(err) {
 		if err = ctx.APIReader.Get(ctx, client.ObjectKeyFromObject(vm), vm); err == nil && !isOwnedBy(vm, m) {
 			err = errors.New("one of that name exists, and belongs to something else")
@@ -113,6 +113,7 @@ func refreshVM(ctx *context.MachineContext, vm *infrav1.VSphereVM) {
 	if ctx.Machine != nil {
 		copyLabels(vm, inheritedLabels, m.Labels, ctx.Machine.Labels)
 		vm.Spec.BootstrapRef.Name = ptr.Deref(ctx.Machine.Spec.Bootstrap.DataSecretName, vm.Spec.BootstrapRef.Name)
+		noteNodeJoined(ctx, vm)
 	}
 	if cluster := ctx.VSphereCluster; cluster != nil {
 		vm.Spec.Thumbprint = cmp.Or(m.Spec.Thumbprint, cluster.Spec.Thumbprint)

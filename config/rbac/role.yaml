@@ -30,10 +30,18 @@ rules:
   resources:
   - clusters
   - machinedeployments
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
   - machines
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - events.k8s.io
@@ -59,6 +67,7 @@ rules:
   - vsphereclusters/status
   - vsphereippools/status
   - vspheremachines/status
+  - vspheremachinetemplates/status
   - vspherevms/status
   verbs:
   - patch

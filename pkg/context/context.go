@@ -43,7 +43,8 @@ type ControllerManagerContext struct {
 
 // Concurrency is the most reconciles that each controller runs at once.
 type Concurrency struct {
-	Cluster, Machine, VM int
+	Cluster, Machine, VM                             int
+	ClusterIdentity, DeploymentZone, MachineTemplate int
 }
 
 // ControllerContext belongs to one controller.

@@ -71,6 +71,9 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
 	fs.IntVar(&o.concurrency.Machine, "vspheremachine-concurrency", 100, "VSphereMachines reconciled at once.")
 	fs.IntVar(&o.concurrency.VM, "vspherevm-concurrency", 100, "VSphereVMs reconciled at once.")
+	fs.IntVar(&o.concurrency.ClusterIdentity, "vsphereclusteridentity-concurrency", 10, "VSphereClusterIdentities reconciled at once.")
+	fs.IntVar(&o.concurrency.DeploymentZone, "vspheredeploymentzone-concurrency", 10, "VSphereDeploymentZones reconciled at once.")
+	fs.IntVar(&o.concurrency.MachineTemplate, "vspheremachinetemplate-concurrency", 10, "VSphereMachineTemplates reconciled at once.")
 	fs.Float32Var(&o.qps, "kube-api-qps", 100, "Requests per second to the API server, for each kind.")
 	fs.IntVar(&o.burst, "kube-api-burst", 200, "Requests to the API server in one burst, for each kind.")
 
@@ -92,7 +95,6 @@ func addIgnoredFlags(fs *pflag.FlagSet) {
 	const usage = "Accepted for CAPV's sake; it has no effect."
 	for name, value := range map[string]int{
 		"clustercache-concurrency": 100, "clustercache-client-burst": 30,
-		"vsphereclusteridentity-concurrency": 10, "vspheredeploymentzone-concurrency": 10, "vspheremachinetemplate-concurrency": 10,
 		"providerserviceaccount-concurrency": 50, "servicediscovery-concurrency": 50, "virtualmachinegroup-concurrency": 50,
 	} {
 		fs.Int(name, value, usage)

@@ -7,6 +7,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
 
 func TestCAPVsFlagsParseAndApply(t *testing.T) {
@@ -31,6 +33,7 @@ func TestCAPVsFlagsParseAndApply(t *testing.T) {
 		HaveField("Metrics.BindAddress", "127.0.0.1:17"), HaveField("HealthProbeBindAddress", "127.0.0.1:16"),
 		HaveField("Controller.UsePriorityQueue", HaveValue(BeFalse())),
 	))
+	g.Expect(o.concurrency).To(Equal(context.Concurrency{Cluster: 1, Machine: 2, VM: 3, ClusterIdentity: 5, DeploymentZone: 6, MachineTemplate: 7}))
 	g.Expect(o.gates.Enabled(nodeAntiAffinity)).To(BeTrue())
 	g.Expect(NewOptions().gates.Enabled(nodeAntiAffinity)).To(BeFalse())
 }

@@ -2,10 +2,13 @@ package integration_test
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/vmware/govmomi/object"
+	vim "github.com/vmware/govmomi/vim25/types"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -84,6 +87,54 @@ var _ = Describe("A VSphereMachine", func() {
 		hostName := strings.ReplaceAll(m.name, ".", "-")
 		Expect(m.submit().ready().inVCenter().HostName).To(Equal(hostName))
 		Expect(m.infra.Status.Addresses).To(ContainElement(clusterv1.MachineAddress{Type: clusterv1.MachineInternalDNS, Address: hostName}))
+	})
+
+	DescribeTable("names its VSphereVM, VM and guest", func(template string, os infrav1.OS, want func(suffix string) string) {
+		m := newCluster().draftMachine(func(s *spec) { s.Naming.Template, s.OS = template, os })
+		m.core.Name = "workload-md-0-" + m.name
+		m.name = want(m.name[len(m.name)-5:])
+		m.vm.Name = m.name
+		Expect(m.submit().ready().inVCenter().HostName).To(Equal(m.name))
+		Expect(komega.Get(m.vm)()).To(Succeed())
+	},
+		Entry("by a template", `vm-{{ trunc 9 .machine.name | trimSuffix "-" }}{{ trunc -5 .machine.name }}`, infrav1.Linux,
+			func(suffix string) string { return "vm-workload" + suffix }),
+		Entry("in 15 characters for Windows", "", infrav1.Windows, func(suffix string) string { return "workload-" + suffix }),
+	)
+
+	It("never shares a VSphereVM when a naming template gives two machines one name", func() {
+		c, name := newCluster(), unique("same")
+		sameName := func(s *spec) { s.Naming.Template = name }
+		first, second := c.runningMachine(sameName), c.draftMachine(sameName).submit()
+		second.reports(infrav1.NotProvisionedReason, name, "belongs to something else")
+		remove(second.infra)
+		expectGone(second.infra)
+		Expect(vc.History(name)).To(Equal(creation))
+		first.ready()
+	})
+
+	It("labels its Machine with the host, and follows a vMotion", func() {
+		m := newCluster().runningMachine()
+		first := m.inVCenter().Host
+		Eventually(komega.Object(m.core)).Should(HaveField("Labels", HaveKeyWithValue(infrav1.ESXiHostLabel, first)))
+
+		hosts, err := vc.Finder.HostSystemList(ctx, "DC0_C0/*")
+		Expect(err).NotTo(HaveOccurred())
+		other := hosts[slices.IndexFunc(hosts, func(h *object.HostSystem) bool { return h.Name() != first })]
+		Expect(vcenter.Done(m.byHand().Relocate(ctx, vim.VirtualMachineRelocateSpec{Host: new(other.Reference())}, ""))).To(Succeed())
+		Eventually(komega.Object(m.core)).Should(HaveField("Labels", HaveKeyWithValue(infrav1.ESXiHostLabel, other.Name())))
+	})
+
+	It("tells its VSphereVM that the Node has joined, if the bootstrap data is to go", func() {
+		c := newCluster()
+		kept, removed := c.runningMachine(), c.runningMachine(func(s *spec) { s.RemoveBootstrapData = new(true) })
+		joined := HaveField("Annotations", HaveKey(infrav1.NodeJoinedAnnotation))
+		Expect(komega.Object(removed.vm)()).NotTo(joined)
+		for _, m := range []*testMachine{kept, removed} {
+			Eventually(komega.UpdateStatus(m.core, func() { m.core.Status.NodeRef.Name = m.name })).Should(Succeed())
+		}
+		Eventually(komega.Object(removed.vm)).Should(joined)
+		Expect(komega.Object(kept.vm)()).NotTo(joined)
 	})
 
 	It("is not placed when its Machine asks for a failure domain", func() {
@@ -186,3 +237,23 @@ var _ = Describe("A VSphereMachine", func() {
 		expectGone(m.infra)
 	})
 })
+
+var _ = DescribeTable("A VSphereMachineTemplate describes its Nodes to the autoscaler", func(change func(*spec), want string) {
+	template := draftTemplate()
+	template.ObjectMeta = named("workers")
+	change(&template.Spec.Template.Spec)
+	create(template)
+	// The autoscaler reads the JSON, and takes only strings.
+	Eventually(func() (string, error) {
+		return box.Run(ctx, "", nil, "kubectl", "get", "vspheremachinetemplate", "workers", "-n", namespace, "-o", "jsonpath={.status}")
+	}).Should(MatchJSON(want))
+},
+	Entry("by default", func(*spec) {}, `{"capacity": {"cpu": "2", "memory": "2Gi"}, "nodeInfo": {"architecture": "amd64", "operatingSystem": "linux"}}`),
+	Entry("with graphics cards", func(s *spec) {
+		from := func(vendor int32) infrav1.PCIDeviceSpec {
+			return infrav1.PCIDeviceSpec{VendorID: &vendor, DeviceID: new(int32(1))}
+		}
+		s.NumCPUs, s.MemoryMiB, s.OS = 8, 6000, "windows"
+		s.PCIDevices = []infrav1.PCIDeviceSpec{{VGPUProfile: "grid_t4-4q"}, from(0x10de), from(0x1002), from(0x8086)}
+	}, `{"capacity": {"cpu": "8", "memory": "6000Mi", "nvidia.com/gpu": "2", "amd.com/gpu": "1"}, "nodeInfo": {"architecture": "amd64", "operatingSystem": "windows"}}`),
+)
