@@ -1,0 +1,76 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/yaml"
+)
+
+// inRepository changes to a directory with the real CRDs and the given pages.
+func inRepository(t *testing.T, pages map[string]string) *WithT {
+	g, root := NewWithT(t), t.TempDir()
+	g.Expect(os.CopyFS(filepath.Join(root, "config/crd"), os.DirFS("../../config/crd"))).To(Succeed())
+	t.Chdir(root)
+	g.Expect(os.MkdirAll(pageDir, 0o700)).To(Succeed())
+	for name, text := range pages {
+		g.Expect(os.WriteFile(filepath.Join(pageDir, name), []byte(text), 0o600)).To(Succeed())
+	}
+	return g
+}
+
+func TestFillsThePagesThatExist(t *testing.T) {
+	g := inRepository(t, map[string]string{"vspheremachine.md": "above\n" + begin + "\nstale\n" + end + "\nbelow\n"})
+	g.Expect(run()).To(Succeed())
+	filled, err := os.ReadFile(pageDir + "/vspheremachine.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(string(filled)).To(And(HavePrefix("above\n"+begin+"\n\n| Field |"), HaveSuffix("|\n\n"+end+"\nbelow\n"), Not(ContainSubstring("stale"))))
+	g.Expect(run()).To(Succeed())
+	g.Expect(os.ReadFile(pageDir + "/vspheremachine.md")).To(Equal(filled))
+	g.Expect(os.ReadDir(pageDir)).To(HaveLen(1))
+}
+
+func TestFailsWithoutMarkers(t *testing.T) {
+	g := inRepository(t, map[string]string{"vspherevm.md": "## Fields\n", "vspherecluster.md": end + "\n" + begin})
+	g.Expect(run()).To(MatchError(And(ContainSubstring("vspherevm.md needs the line"), ContainSubstring("vspherecluster.md needs the line"))))
+}
+
+func TestRepeatsNoSubtree(t *testing.T) {
+	g := inRepository(t, nil)
+	kinds, err := readKinds()
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, tc := range []struct{ kind, has, lacks string }{
+		{"VSphereMachine", "`spec.network.devices[].dhcp4Overrides.useDNS`", "dhcp6Overrides.useDNS"},
+		{"VSphereMachine", "| `status.conditions` | list of condition |", "conditions[]"},
+		{"VSphereCluster", "| `spec.failureDomainSelector` | label selector |", "matchLabels`"},
+		{"VSphereMachineTemplate", "[VSphereMachine](vspheremachine.md#fields)", "spec.template.spec."},
+		{"VSphereClusterTemplate", "[VSphereCluster](vspherecluster.md#fields)", "spec.template.spec."},
+		{"VSphereVM", "`spec.biosUUID`", "`spec.numCPUs`"},
+		{"VSphereVM", "`providerID`", "`spec.providerID`"},
+	} {
+		g.Expect(reference(tc.kind, kinds)).To(And(ContainSubstring(tc.has), Not(ContainSubstring(tc.lacks))))
+	}
+}
+
+const exampleSchema = `
+properties:
+  spec:
+    required: [port]
+    properties:
+      port: {type: integer, default: 6443, minimum: 1, maximum: 1000000, description: "a | b,\n*/<c> and ` + "`*`" + `"}
+      modes:
+        type: array
+        maxItems: 2
+        items: {type: string, enum: [a, b], x-kubernetes-validations: [{rule: "true", message: must be odd}]}
+`
+
+func TestRows(t *testing.T) {
+	g := NewWithT(t)
+	var root schema
+	g.Expect(yaml.UnmarshalStrict([]byte(exampleSchema), &root)).To(Succeed())
+	g.Expect(reference("Example", map[string]schema{"Example": root})).To(HaveSuffix(
+		"| `spec.modes` | list of string |  |  | at most 2 items; each: one of `\"a\"`, `\"b\"`; must be odd |  |\n" +
+			"| `spec.port` | integer | yes | `6443` | 1 to 1000000 | a \\| b, \\*/\\<c> and `*` |\n"))
+}
