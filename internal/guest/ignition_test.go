@@ -160,15 +160,15 @@ func TestTheUsersFilesWin(t *testing.T) {
 func TestIgnitionErrors(t *testing.T) {
 	g := NewWithT(t)
 	for config, words := range map[string]string{
-		`{"key": secret}`:                    "its value is not JSON at byte 9",
-		`["secret"]`:                         "wrong type at the top",
-		`{"storage": {"files": "secret"}}`:   "wrong type at storage.files",
+		`{"key": private}`:                    "its value is not JSON at byte 9",
+		`["private"]`:                         "wrong type at the top",
+		`{"storage": {"files": "private"}}`:   "wrong type at storage.files",
 		`null`:                               `ignition.version is ""`,
 		`{"ignitionVersion": 1}`:             `ignition.version is ""`,
 		`{"ignition": {"version": "2.5.0"}}`: `ignition.version is "2.5.0"`,
 		`{"ignition": {"version": "3.4"}}`:   `ignition.version is "3.4"`,
 	} {
-		g.Expect(Machine{}.Bootstrap("ignition", []byte(config))).Error().To(MatchError(And(ContainSubstring(words), Not(ContainSubstring("secret")))))
+		g.Expect(Machine{}.Bootstrap("ignition", []byte(config))).Error().To(MatchError(And(ContainSubstring(words), Not(ContainSubstring("private")))))
 	}
 	for _, host := range []string{"a\nB=c", "$(reboot)", `a\`, "a b"} {
 		g.Expect(Machine{Endpoint: Endpoint{host, 1}}.Bootstrap("ignition", []byte(`{"ignition": {"version": "3.0.0"}}`))).Error().

@@ -23,13 +23,13 @@ func networkdFiles(index int, nic NIC, mac string) []file {
 }
 
 // unit is a systemd unit file. It has no quoting, so NICs admits no text that could end or continue a line.
-type unit struct{ strings.Builder }
+type unit struct{ text strings.Builder }
 
-func (u *unit) section(name string) { u.WriteString("\n[" + name + "]\n") }
+func (u *unit) section(name string) { u.text.WriteString("\n[" + name + "]\n") }
 
 func set[T any](u *unit, key string, values ...T) {
 	for _, value := range values {
-		fmt.Fprintf(u, "%s=%v\n", key, value)
+		fmt.Fprintf(&u.text, "%s=%v\n", key, value)
 	}
 }
 
@@ -71,7 +71,7 @@ func networkUnit(nic NIC) string {
 			set(u, "GatewayOnLink", true)
 		}
 	}
-	return u.String()
+	return u.text.String()
 }
 
 // dhcp4 keeps the defaults of Flatcar's own file, which this one displaces.
