@@ -160,9 +160,9 @@ func TestTheUsersFilesWin(t *testing.T) {
 func TestIgnitionErrors(t *testing.T) {
 	g := NewWithT(t)
 	for config, words := range map[string]string{
-		`{"key": private}`:                    "its value is not JSON at byte 9",
-		`["private"]`:                         "wrong type at the top",
-		`{"storage": {"files": "private"}}`:   "wrong type at storage.files",
+		`{"key": private}`:                   "its value is not JSON at byte 9",
+		`["private"]`:                        "wrong type at the top",
+		`{"storage": {"files": "private"}}`:  "wrong type at storage.files",
 		`null`:                               `ignition.version is ""`,
 		`{"ignitionVersion": 1}`:             `ignition.version is ""`,
 		`{"ignition": {"version": "2.5.0"}}`: `ignition.version is "2.5.0"`,
