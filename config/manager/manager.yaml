@@ -39,6 +39,11 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: HTTPS_PROXY
+          value: ${VSPHERE_HTTPS_PROXY:=""}
+        # The kubelet fills in the management cluster's API server, which is never proxied.
+        - name: NO_PROXY
+          value: $(KUBERNETES_SERVICE_HOST),${VSPHERE_NO_PROXY:=localhost}
         ports:
         - name: webhook-server
           containerPort: 9443

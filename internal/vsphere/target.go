@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,9 +28,10 @@ const (
 
 // Target is a vCenter, an account on it, and the way to verify it. Equal targets share a session.
 type Target struct {
-	Server     string
-	Username   string
-	Password   string
+	Server   string
+	Username string
+	Password string
+	// Thumbprint may list several, with commas between them.
 	Thumbprint string
 	CABundle   string
 }
@@ -42,7 +44,9 @@ func SameServer(a, b string) bool { return canonicalServer(a) == canonicalServer
 
 func (t Target) canonical() Target {
 	t.Server = canonicalServer(t.Server)
-	t.Thumbprint = strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(t.Thumbprint, ":", "")), ""))
+	pins := strings.Split(strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(t.Thumbprint, ":", "")), "")), ",")
+	slices.Sort(pins)
+	t.Thumbprint = strings.Trim(strings.Join(slices.Compact(pins), ","), ",")
 	t.CABundle = strings.TrimSpace(t.CABundle)
 	return t
 }
@@ -77,7 +81,7 @@ func (t Target) newClient() (*soap.Client, error) {
 		VerifyConnection:   verify,
 	}
 	limit(client)
-	return client, nil
+	return client, useProxy(transport, u)
 }
 
 // limit bounds a client's requests, and keeps it from taking a password along a redirect.
@@ -98,7 +102,7 @@ func (t Target) verifier(host string) (func(tls.ConnectionState) error, error) {
 		if t.pins(leaf) {
 			return nil
 		}
-		err := errors.New("it does not match thumbprint")
+		err := errors.New("it matches no thumbprint")
 		if roots != nil || t.Thumbprint == "" {
 			err = verifyChain(state.PeerCertificates, host, roots)
 		}
@@ -110,10 +114,9 @@ func (t Target) verifier(host string) (func(tls.ConnectionState) error, error) {
 }
 
 func (t Target) pins(cert *x509.Certificate) bool {
-	if len(t.Thumbprint) == 2*sha1.Size {
-		return t.Thumbprint == fmt.Sprintf("%x", sha1.Sum(cert.Raw)) //nolint:gosec // The operator chose SHA-1.
-	}
-	return t.Thumbprint == fmt.Sprintf("%x", sha256.Sum256(cert.Raw))
+	pins := strings.Split(t.Thumbprint, ",")
+	return slices.Contains(pins, fmt.Sprintf("%x", sha256.Sum256(cert.Raw))) ||
+		slices.Contains(pins, fmt.Sprintf("%x", sha1.Sum(cert.Raw))) //nolint:gosec // The operator chose SHA-1.
 }
 
 func verifyChain(chain []*x509.Certificate, host string, roots *x509.CertPool) error {

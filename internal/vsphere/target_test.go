@@ -30,6 +30,12 @@ func TestServerSpellings(t *testing.T) {
 	g.Expect(SameServer("vc.example", "vc.example:8443")).To(BeFalse())
 }
 
+func TestThumbprintSpellingsShareASession(t *testing.T) {
+	for _, spelling := range []string{"AB:CD,01:23", "0123, ab cd\n", ",abcd,,01:23,ABCD"} {
+		NewWithT(t).Expect(Target{Thumbprint: spelling}.canonical()).To(Equal(Target{Thumbprint: "0123,abcd"}))
+	}
+}
+
 func TestTargetPrintsNoPassword(t *testing.T) {
 	target := Target{Server: "vc.example", Username: "admin", Password: "hunter2"}
 	NewWithT(t).Expect(fmt.Sprintf("%v, %+v", target, &target)).To(Equal("admin at vc.example, admin at vc.example"))
@@ -67,6 +73,8 @@ func TestVerifier(t *testing.T) {
 		"bundle with CRLF":        {"vc.example", "", strings.ReplaceAll(otherBundle+bundle, "\n", "\r\n"), true},
 		"bundle and an old pin":   {"vc.example", otherPin, bundle, true},
 		"pin and an old bundle":   {"vc.example", pin, otherBundle, true},
+		"one of several":          {"vc.example", otherPin + ", " + soap.ThumbprintSHA1(cert), "", true},
+		"none of several":         {"vc.example", otherPin + ",," + soap.ThumbprintSHA1(other), "", false},
 		"nothing":                 {"vc.example", "", "", false},
 		"wrong pin":               {"vc.example", otherPin, "", false},
 		"part of the pin":         {"vc.example", pin[:59], "", false},

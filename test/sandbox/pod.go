@@ -143,7 +143,7 @@ func (p *pod) env() []string {
 		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
 			variable.Value = fields[from.FieldRef.FieldPath]
 		}
-		env = append(env, variable.Name+"="+variable.Value)
+		env = append(env, variable.Name+"="+strings.ReplaceAll(variable.Value, "$(KUBERNETES_SERVICE_HOST)", "127.0.0.1"))
 	}
 	return env
 }
