@@ -54,6 +54,7 @@ func run() error {
 		controllers.AddMachineControllerToManager(ctx, mgr, &infrav1.VSphereMachine{}),
 		controllers.AddMachineTemplateControllerToManager(ctx, mgr),
 		controllers.AddVMControllerToManager(ctx, mgr),
+		controllers.AddVsphereClusterIdentityControllerToManager(ctx, mgr),
 		controllers.AddIPAddressControllerToManager(ctx, mgr),
 	); err != nil {
 		return fmt.Errorf("adding the controllers: %w", err)

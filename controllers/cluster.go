@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,10 +35,10 @@ func AddClusterControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 	l.FailReason, l.ClusterName, l.Forget = clusterv1.NotReadyReason, clusterNameOf, r.forget
 	l.Ignore = func(c *infrav1.VSphereCluster) bool { return annotations.IsExternallyManaged(c) }
 
-	built, err := newController(r.ControllerContext, mgr, ctx.Concurrency.Cluster).
+	built, err := watchAccounts(r.ControllerContext, newController(r.ControllerContext, mgr, ctx.Concurrency.Cluster), r.usersOf).
 		For(clusterControlledType, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereCluster]())).
 		Watches(&clusterv1.Cluster{}, enqueue(r.forCluster), clusterChanged).
-		Watches(&corev1.Secret{}, enqueue(r.forSecret)).
+		Watches(&ipamv1.IPAddressClaim{}, enqueueOwner(kindVSphereCluster)).
 		Watches(&infrav1.VSphereMachine{}, enqueue(r.ifDeleting), onlyDeletions).
 		Watches(&infrav1.VSphereVM{}, enqueue(r.ifDeleting), onlyDeletions).
 		WatchesRawSource(&r.waker).
@@ -82,6 +82,9 @@ func (r *clusterReconciler) sync(pass *loop.Pass[*infrav1.VSphereCluster]) error
 	if err := connectCluster(ctx); err != nil {
 		return err
 	}
+	if err := claimEndpoint(ctx); err != nil {
+		return err
+	}
 	ctx.VSphereCluster.Status.Initialization.Provisioned = new(true)
 	// It asks for another pass only after changing the spec, which brings one anyway.
 	_, err := r.modules.Reconcile(ctx)
@@ -100,7 +103,6 @@ func connectCluster(ctx *context.ClusterContext) error {
 	return nil
 }
 
-// delete needs vCenter only if there are modules to remove.
 func (r *clusterReconciler) delete(pass *loop.Pass[*infrav1.VSphereCluster]) error {
 	ctx := r.newContext(pass)
 	// The cache answers while machines remain; only the API server can say that none does.
@@ -109,6 +111,14 @@ func (r *clusterReconciler) delete(pass *loop.Pass[*infrav1.VSphereCluster]) err
 			return err
 		}
 	}
+	if err := r.removeModules(ctx); err != nil {
+		return err
+	}
+	return releaseEndpoint(ctx)
+}
+
+// removeModules needs vCenter only if there are any.
+func (r *clusterReconciler) removeModules(ctx *context.ClusterContext) error {
 	if r.modules.recall(ctx); len(ctx.VSphereCluster.Spec.ClusterModules) == 0 {
 		return nil
 	}
@@ -142,9 +152,8 @@ func (r *clusterReconciler) forCluster(ctx stdcontext.Context, cluster *clusterv
 	return vsphereClusterFor(ctx, r.Client, cluster, cluster.Name)
 }
 
-func (r *clusterReconciler) forSecret(ctx stdcontext.Context, secret *corev1.Secret) []reconcile.Request {
-	return listed(ctx, r.Client, &infrav1.VSphereClusterList{},
-		func(c *infrav1.VSphereCluster) bool { return c.Spec.IdentityRef.Name == secret.Name }, inNamespace(secret.Namespace)...)
+func (r *clusterReconciler) usersOf(ctx stdcontext.Context, changed accounts) []reconcile.Request {
+	return passesOver(clustersUsing(ctx, r.Client, changed))
 }
 
 func (r *clusterReconciler) ifDeleting(ctx stdcontext.Context, member client.Object) []reconcile.Request {

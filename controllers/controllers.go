@@ -49,6 +49,24 @@ func serving(ctx *context.ControllerContext, object client.Object) bool {
 	return ctx.WatchFilter == "" || object.GetLabels()[clusterv1.WatchLabel] == ctx.WatchFilter
 }
 
+// caches reports whether the manager follows the clusters and machines of a namespace.
+func caches(ctx *context.ControllerContext, namespace string) bool {
+	return ctx.WatchNamespace == "" || ctx.WatchNamespace == namespace
+}
+
+// someNames lists the first few objects, for a message.
+func someNames[T client.Object](objects []T) string {
+	const most = 10
+	names := make([]string, len(objects))
+	for i, object := range objects {
+		names[i] = client.ObjectKeyFromObject(object).String()
+	}
+	if slices.Sort(names); len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
 func checkControlledType[T client.Object](controlledType client.Object) error {
 	if want, ok := controlledType.(T); !ok {
 		return fmt.Errorf("the controlled type must be %T, not %T", want, controlledType)

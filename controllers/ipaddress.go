@@ -163,7 +163,7 @@ func releaseLeases(ctx *context.ControllerContext, leases []ipamv1.IPAddress) er
 func (r *claimReconciler) delete(pass *loop.Pass[*ipamv1.IPAddressClaim]) error {
 	ctx := r.newContext(pass)
 	if controllerutil.ContainsFinalizer(pass.Object, infrav1.IPAddressClaimFinalizer) {
-		return outcome.Wait(clusterv1.DeletingReason, "the address stays leased until its VM is gone").WithGrace(taskGrace)
+		return outcome.Wait(clusterv1.DeletingReason, "the address stays leased until its VM or cluster is gone").WithGrace(taskGrace)
 	}
 	leases, err := leasesOf(ctx)
 	if err == nil && pass.Object.Status.AddressRef.Name == "" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -63,7 +64,7 @@ func (r poolReconciler) poolsBeside(ctx stdcontext.Context, object client.Object
 	return listed[client.Object](ctx, r.Client, &infrav1.VSphereIPPoolList{}, nil, inNamespace(object.GetNamespace())...)
 }
 
-// availableAddresses is a pool less the control-plane endpoints of its namespace.
+// availableAddresses is a pool less the control-plane endpoints of its namespace, other than those that it has leased.
 func availableAddresses(ctx *context.ControllerContext, object *infrav1.VSphereIPPool) (ipam.Pool, error) {
 	pool, err := ipam.Parse(object.Spec)
 	if err != nil {
@@ -82,7 +83,10 @@ func availableAddresses(ctx *context.ControllerContext, object *infrav1.VSphereI
 	for i := range vsphereClusters.Items {
 		endpoints = append(endpoints, endpointsOf(nil, &vsphereClusters.Items[i])...)
 	}
-	return pool.Without(endpoints), nil
+	return pool.Without(slices.DeleteFunc(endpoints, func(addr netip.Addr) bool {
+		var lease ipamv1.IPAddress
+		return ctx.Client.Get(ctx, sibling(object, ipam.LeaseName(addr)), &lease) == nil && lease.Spec.PoolRef.Name == object.Name
+	})), nil
 }
 
 func (r poolReconciler) sync(pass *loop.Pass[*infrav1.VSphereIPPool]) error {

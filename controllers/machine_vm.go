@@ -116,8 +116,8 @@ func refreshVM(ctx *context.MachineContext, vm *infrav1.VSphereVM) {
 		noteNodeJoined(ctx, vm)
 	}
 	if cluster := ctx.VSphereCluster; cluster != nil {
-		vm.Spec.Thumbprint = cmp.Or(m.Spec.Thumbprint, cluster.Spec.Thumbprint)
-		vm.Spec.CABundle, vm.Spec.IdentityRef = cluster.Spec.CABundle, cluster.Spec.IdentityRef
+		trust{thumbprint: m.Spec.Thumbprint}.under(cluster, vm).storeIn(vm)
+		vm.Spec.IdentityRef = cluster.Spec.IdentityRef
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -36,14 +35,17 @@ type secretReconciler struct{ *context.ControllerContext }
 
 func addSecretController(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
 	r := secretReconciler{newControllerContext(ctx, mgr, "vspherecredentials")}
-	return newController(r.ControllerContext, mgr, 1).
+	forUser := func(_ stdcontext.Context, user client.Object, ref infrav1.VSphereIdentityReference) []reconcile.Request {
+		if ref.Kind != infrav1.SecretKind {
+			return nil
+		}
+		return named(user, ref.Name)
+	}
+	return watchUsers(newController(r.ControllerContext, mgr, 1), forUser).
 		For(&corev1.Secret{}).
-		Watches(&infrav1.VSphereCluster{}, enqueue(func(_ stdcontext.Context, c *infrav1.VSphereCluster) []reconcile.Request {
-			return named(c, c.Spec.IdentityRef.Name)
-		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&infrav1.VSphereVM{}, enqueue(func(_ stdcontext.Context, vm *infrav1.VSphereVM) []reconcile.Request {
-			return named(vm, vm.Spec.IdentityRef.Name)
-		}), builder.WithPredicates(loop.Differs(func(vm *infrav1.VSphereVM) string { return vm.Spec.IdentityRef.Name }))).
+		Watches(&infrav1.VSphereClusterIdentity{}, enqueue(func(_ stdcontext.Context, identity *infrav1.VSphereClusterIdentity) []reconcile.Request {
+			return []reconcile.Request{{NamespacedName: secretOf(r.ControllerContext, identity)}}
+		}), builder.WithPredicates(loop.Differs(identitySpec))).
 		Complete(r)
 }
 
@@ -62,14 +64,19 @@ func (r secretReconciler) Reconcile(ctx stdcontext.Context, request reconcile.Re
 }
 
 func (r secretReconciler) inUse(ctx stdcontext.Context, secret *corev1.Secret) (bool, error) {
-	var clusters infrav1.VSphereClusterList
-	if err := r.Client.List(ctx, &clusters, inNamespace(secret.Namespace)...); err != nil {
+	var identities infrav1.VSphereClusterIdentityList
+	if err := r.Client.List(ctx, &identities, client.UnsafeDisableDeepCopy); err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(clusters.Items, func(c infrav1.VSphereCluster) bool { return c.Spec.IdentityRef.Name == secret.Name }) {
+	if slices.ContainsFunc(identities.Items, func(identity infrav1.VSphereClusterIdentity) bool {
+		return secretOf(r.ControllerContext, &identity) == client.ObjectKeyFromObject(secret)
+	}) {
 		return true, nil
 	}
-	var vms infrav1.VSphereVMList
-	err := r.Client.List(ctx, &vms, inNamespace(secret.Namespace)...)
-	return slices.ContainsFunc(vms.Items, func(vm infrav1.VSphereVM) bool { return vm.Spec.IdentityRef.Name == secret.Name }), err
+	reader := r.APIReader // Of the manager's own namespace, the cache may hold only the Secrets.
+	if caches(r.ControllerContext, secret.Namespace) {
+		reader = r.Client
+	}
+	users, err := accountUsers(ctx, reader, accounts{secret.Namespace, secretRef(secret.Name)})
+	return len(users) > 0, err
 }

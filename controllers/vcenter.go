@@ -2,16 +2,11 @@ package controllers
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
-	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/credentials"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
@@ -27,32 +22,36 @@ const (
 
 // access is how an object reaches its vCenter.
 type access struct {
-	server     infrav1.Server
-	thumbprint infrav1.Thumbprint
-	caBundle   infrav1.CABundle
-	identity   infrav1.VSphereIdentityReference
+	server   infrav1.Server
+	trust    trust
+	identity infrav1.VSphereIdentityReference
 }
 
 func clusterAccess(c *infrav1.VSphereCluster) access {
-	return access{server: c.Spec.Server, thumbprint: c.Spec.Thumbprint, caBundle: c.Spec.CABundle, identity: c.Spec.IdentityRef}
+	return access{server: c.Spec.Server, trust: clusterTrust(c), identity: c.Spec.IdentityRef}
 }
 
 // connect points an object's lease at its vCenter, and sets its VCenterAvailable condition.
 func connect(ctx *context.ControllerContext, object loop.Object, lease *vsphere.Lease, to access) *outcome.Outcome {
-	var o *outcome.Outcome
-	if account, err := readAccount(ctx, object, to.identity); err != nil {
-		lease.Release()
-		o = outcome.Fail(infrav1.VCenterUnreachableReason, err).WithRetry(credentialsRetry)
-	} else {
-		o = vCenterOutcome(lease.Connect(vsphere.Target{
-			Server: string(to.server), Thumbprint: string(to.thumbprint), CABundle: string(to.caBundle),
-			Username: account.Username, Password: account.Password,
-		}))
-		if o != nil && o.Failed && to.identity.Name == "" {
-			o = o.WithRetry(credentialsRetry)
-		}
-	}
+	o := dial(ctx, object.GetNamespace(), lease, to)
 	outcome.Set(object, infrav1.VCenterAvailableCondition, infrav1.VCenterAvailableReason, o)
+	return o
+}
+
+// dial points a lease at a vCenter, with the rights of a namespace.
+func dial(ctx *context.ControllerContext, namespace string, lease *vsphere.Lease, to access) *outcome.Outcome {
+	account, err := readAccount(ctx, namespace, to.identity)
+	if err != nil {
+		lease.Release()
+		return outcome.Fail(infrav1.VCenterUnreachableReason, err).WithRetry(credentialsRetry)
+	}
+	o := vCenterOutcome(lease.Connect(vsphere.Target{
+		Server: string(to.server), Thumbprint: to.trust.pins(), CABundle: string(to.trust.caBundle),
+		Username: account.Username, Password: account.Password,
+	}))
+	if o != nil && o.Failed && to.identity.Name == "" {
+		return o.WithRetry(credentialsRetry)
+	}
 	return o
 }
 
@@ -66,24 +65,4 @@ func vCenterOutcome(err error) *outcome.Outcome {
 		return outcome.Fail(infrav1.VCenterUnreachableReason, err)
 	}
 	return nil
-}
-
-// readAccount reads the file each time, so that a new password needs no restart.
-func readAccount(ctx *context.ControllerContext, user client.Object, identity infrav1.VSphereIdentityReference) (credentials.Account, error) {
-	if identity.Name == "" {
-		account, err := credentials.FromFile(ctx.CredentialsFile)
-		if err != nil {
-			return account, fmt.Errorf("identityRef is not set, and %w", err)
-		}
-		return account, nil
-	}
-	secret := &corev1.Secret{}
-	if err := loop.Get(ctx, ctx.Client, ctx.APIReader, sibling(user, identity.Name), secret); err != nil {
-		return credentials.Account{}, fmt.Errorf("reading the Secret that identityRef names: %w", err)
-	}
-	// On a conflict, someone else is protecting it, or its change brings another pass.
-	if err := protectSecret(ctx, secret); err != nil && !apierrors.IsConflict(err) {
-		return credentials.Account{}, fmt.Errorf("protecting Secret %s from deletion: %w", secret.Name, err)
-	}
-	return credentials.FromSecret(secret)
 }

@@ -38,21 +38,39 @@ func named(object client.Object, name string) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: sibling(object, name)}}
 }
 
-// listed is a pass over each cached object that the options select, and that keep accepts unless it is nil.
-func listed[T client.Object](ctx stdcontext.Context, reader client.Reader, list client.ObjectList, keep func(T) bool, options ...client.ListOption) (requests []reconcile.Request) {
-	err := reader.List(ctx, list, options...)
-	if err == nil {
-		err = meta.EachListItem(list, func(item runtime.Object) error {
-			if object, ok := item.(T); ok && (keep == nil || keep(object)) {
-				requests = append(requests, named(object, object.GetName())...)
-			}
-			return nil
-		})
+// listed is a pass over each object that cached returns.
+func listed[T client.Object](ctx stdcontext.Context, reader client.Reader, list client.ObjectList, keep func(T) bool, options ...client.ListOption) []reconcile.Request {
+	return passesOver(cached(ctx, reader, list, keep, options...))
+}
+
+func passesOver[T client.Object](objects []T) (requests []reconcile.Request) {
+	for _, object := range objects {
+		requests = append(requests, named(object, object.GetName())...)
 	}
+	return requests
+}
+
+// cached returns the objects that the options select, and that keep accepts unless it is nil. It is for event handlers, which cannot fail.
+func cached[T client.Object](ctx stdcontext.Context, reader client.Reader, list client.ObjectList, keep func(T) bool, options ...client.ListOption) []T {
+	objects, err := matching(ctx, reader, list, keep, options...)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot list the objects that an event concerns; they wait for the next resync")
 	}
-	return requests
+	return objects
+}
+
+// matching returns the objects that the options select, and that keep accepts unless it is nil.
+func matching[T client.Object](ctx stdcontext.Context, reader client.Reader, list client.ObjectList, keep func(T) bool, options ...client.ListOption) (objects []T, _ error) {
+	if err := reader.List(ctx, list, options...); err != nil {
+		return nil, err
+	}
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		if object, ok := item.(T); ok && (keep == nil || keep(object)) {
+			objects = append(objects, object)
+		}
+		return nil
+	})
+	return objects, err
 }
 
 // clusterFacts is all that our controllers read of a Cluster, whose status changes with every machine.

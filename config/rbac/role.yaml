@@ -7,6 +7,14 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
   - secrets
   verbs:
   - get
@@ -53,6 +61,7 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - vsphereclusteridentities
   - vsphereclusters
   - vsphereippools
   - vspheremachines
@@ -64,6 +73,7 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - vsphereclusteridentities/status
   - vsphereclusters/status
   - vsphereippools/status
   - vspheremachines/status
@@ -74,6 +84,7 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - vsphereclusters/finalizers
   - vsphereippools/finalizers
   - vspherevms/finalizers
   verbs:

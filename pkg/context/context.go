@@ -28,6 +28,10 @@ type ControllerManagerContext struct {
 	Cache     cache.Cache
 	Logger    logr.Logger
 
+	// Namespace is the manager's own, which has the Secrets of VSphereClusterIdentities.
+	Namespace string
+	// WatchNamespace, if set, is the only namespace whose objects are reconciled.
+	WatchNamespace string
 	// WatchFilter, if set, is the watch-filter label of the objects to reconcile.
 	WatchFilter string
 	// CredentialsFile holds the account of clusters that have no identityRef.

@@ -2,11 +2,13 @@
 package manager
 
 import (
+	"cmp"
 	stdcontext "context"
 	"errors"
 	"fmt"
 	"os"
 	goruntime "runtime"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -57,7 +59,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	return mgr, &context.ControllerManagerContext{
 		Context: ctx, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Cache: mgr.GetCache(), Logger: mgr.GetLogger(),
 		WatchFilter: o.watchFilter, CredentialsFile: o.credentialsFile, NodeAntiAffinity: o.gates.Enabled(nodeAntiAffinity),
-		Concurrency: o.concurrency, Sessions: sessions,
+		Namespace: ownNamespace(), WatchNamespace: o.namespace, Concurrency: o.concurrency, Sessions: sessions,
 	}, nil
 }
 
@@ -86,15 +88,20 @@ func (o *Options) managerOptions() (ctrl.Options, error) {
 }
 
 func (o *Options) cacheOptions() cache.Options {
-	options := cache.Options{
-		SyncPeriod:       &o.syncPeriod,
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Secret{}: {Label: labels.SelectorFromSet(labels.Set{infrav1.CredentialsLabel: "true"})},
-		},
-	}
+	options := cache.Options{SyncPeriod: &o.syncPeriod, DefaultTransform: cache.TransformStripManagedFields()}
+	secrets := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{infrav1.CredentialsLabel: "true"})}
 	if o.namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{o.namespace: {}}
+		secrets.Namespaces = map[string]cache.Config{o.namespace: {}, ownNamespace(): {}}
 	}
+	options.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: secrets}
 	return options
+}
+
+func ownNamespace() string {
+	if namespace := os.Getenv("POD_NAMESPACE"); namespace != "" {
+		return namespace
+	}
+	mounted, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace") // Outside a pod there is none.
+	return cmp.Or(strings.TrimSpace(string(mounted)), "capv-system")
 }

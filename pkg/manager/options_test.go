@@ -13,6 +13,7 @@ import (
 
 func TestCAPVsFlagsParseAndApply(t *testing.T) {
 	g, o, flags := NewWithT(t), NewOptions(), pflag.NewFlagSet("manager", pflag.ContinueOnError)
+	t.Setenv("POD_NAMESPACE", "own")
 	o.AddFlags(flags)
 	g.Expect(flags.Parse(strings.Fields(`
 		--leader-elect=false --leader-election-id=lock --leader-elect-lease-duration=30s --leader-elect-renew-deadline=20s

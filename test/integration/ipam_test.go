@@ -61,13 +61,13 @@ func haveCounts(total, used, free int64) OmegaMatcher {
 }
 
 // startSecondManager runs another manager on this spec's namespace, with no leader election between the two.
-func startSecondManager() {
+func startSecondManager(args ...string) {
 	GinkgoHelper()
-	log := filepath.Join(box.Logs, "second-manager.log")
-	second, err := process.Start(log, []string{"KUBECONFIG=" + box.Variables["KUBECONFIG"]}, "../../bin/manager",
+	log := filepath.Join(box.Logs, "manager-of-"+namespace+".log")
+	second, err := process.Start(log, []string{"KUBECONFIG=" + box.Variables["KUBECONFIG"], "POD_NAMESPACE=" + managerNamespace}, "../../bin/manager", append(args,
 		"--leader-elect=false", "--namespace="+namespace, "--diagnostics-address=0", "--health-addr=0",
 		"--webhook-host=127.0.0.1", "--webhook-port="+box.Variables["CONTROL_PLANE_ENDPOINT_PORT"], // No cluster uses that port here.
-		"--webhook-cert-dir="+managerFile("tmp/k8s-webhook-server/serving-certs"))
+		"--webhook-cert-dir="+managerFile("tmp/k8s-webhook-server/serving-certs"))...)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(second.Stop)
 	Eventually(os.ReadFile).WithArguments(log).Should(ContainSubstring(`"Starting workers" logger="capv-controller-manager" controller="ipaddressclaim"`))
@@ -217,4 +217,63 @@ var _ = It("A machine takes its address from any IPAM provider", func() {
 
 	remove(m.infra)
 	expectGone(m.infra, claim)
+})
+
+var _ = Describe("A control-plane endpoint from a pool", func() {
+	draft := func() *testCluster {
+		c := draftCluster()
+		c.infra.Spec.ControlPlaneEndpoint, c.infra.Spec.ControlPlaneEndpointFromPool = infrav1.APIEndpoint{}, poolRef("pool")
+		return c
+	}
+	waits := func(c *testCluster, words string) {
+		GinkgoHelper()
+		Eventually(komega.Object(c.infra)).Should(haveCondition(clusterv1.ReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, words))
+		Expect(c.infra.Status.Initialization.Provisioned).To(BeNil())
+	}
+
+	It("is waited for, counted, and released after the machines", func() {
+		c := draft().submit()
+		waits(c, "VSphereIPPool pool does not exist")
+		pool := draftPool("pool", 24, "192.0.2.1", "192.0.2.10-192.0.2.11") // Data: no guest here runs kubeadm.
+		create(pool)
+		Expect(c.provision().infra.Spec.ControlPlaneEndpoint).To(Equal(infrav1.APIEndpoint{Host: "192.0.2.10", Port: 6443}))
+		m := c.runningMachine(fromPools(poolRef("pool")))
+		Eventually(komega.Object(pool)).Should(haveCounts(2, 2, 0))
+
+		next := draft()
+		waits(next.submit(), "all 2 of its addresses are in use")
+		remove(next.infra)
+		expectGone(next.infra, &ipamv1.IPAddressClaim{ObjectMeta: named(next.infra.Name + "-endpoint")})
+
+		claim := &ipamv1.IPAddressClaim{ObjectMeta: named(c.infra.Name + "-endpoint")}
+		remove(claim, c.infra)
+		Consistently(leases).Should(HaveLen(2))
+		remove(m.infra)
+		expectGone(c.infra, claim)
+		Eventually(komega.Object(pool)).Should(haveCounts(2, 0, 2))
+	})
+
+	It("keeps its port, and its address when the host is wiped and the pool changed", func() {
+		create(draftPool("pool", 24, "", "192.0.2.10"), draftPool("other", 24, "", "192.0.2.20"))
+		c := draft()
+		c.infra.Spec.ControlPlaneEndpoint.Port = 8443
+		want := HaveField("Spec.ControlPlaneEndpoint", infrav1.APIEndpoint{Host: "192.0.2.10", Port: 8443})
+		Expect(c.submit().provision().infra).To(want)
+
+		edit(c.core, func() { c.core.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint(c.infra.Spec.ControlPlaneEndpoint) })
+		c.runningMachine() // By now the manager has seen the Cluster's endpoint.
+		edit(c.infra, func() {
+			c.infra.Spec.ControlPlaneEndpoint, c.infra.Spec.ControlPlaneEndpointFromPool = infrav1.APIEndpoint{}, poolRef("other")
+		})
+		Eventually(komega.Object(c.infra)).Should(want)
+		Expect(leases()).To(ConsistOf(HaveField("Address", "192.0.2.10")))
+	})
+
+	It("is not claimed when the host is set", func() {
+		create(draftPool("pool", 24, "", "192.0.2.10"))
+		c := draft()
+		c.infra.Spec.ControlPlaneEndpoint.Host = "127.0.0.1"
+		Expect(c.submit().provision().infra.Spec.ControlPlaneEndpoint.Host).To(Equal("127.0.0.1"))
+		Expect(komega.ObjectList(&ipamv1.IPAddressClaimList{}, client.InNamespace(namespace))()).To(HaveField("Items", BeEmpty()))
+	})
 })

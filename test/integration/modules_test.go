@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
@@ -157,16 +157,7 @@ var _ = Describe("Cluster modules", func() {
 	})
 
 	It("are not made without the feature gate", func() {
-		gates := func(setting string) {
-			manager := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "capv-system", Name: "capv-controller-manager"}}
-			edit(manager, func() {
-				container := &manager.Spec.Template.Spec.Containers[0]
-				container.Args = append(container.Args, "--feature-gates=NodeAntiAffinity="+setting)
-			})
-			Eventually(komega.Object(manager)).Should(HaveField("Status", And(HaveField("ObservedGeneration", manager.Generation), HaveField("ReadyReplicas", int32(1)))))
-		}
-		gates("false")
-		DeferCleanup(gates, "true")
+		redeploy(func(c *corev1.Container) { c.Args = append(c.Args, "--feature-gates=NodeAntiAffinity=false") })
 		Expect(newCluster().worker("md").ready().history()).To(Equal(creation))
 		Expect(vc.Modules()).To(BeEmpty())
 	})

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/vmware/govmomi/object"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -231,6 +232,23 @@ func holdTask(method string) (finish func()) {
 // managerFile is where a path of the manager's container lies in the sandbox.
 func managerFile(path string) string {
 	return filepath.Join(box.Dir, "pods", "capv-controller-manager", path)
+}
+
+// redeploy changes the manager's container until the spec ends.
+func redeploy(change func(*corev1.Container)) {
+	GinkgoHelper()
+	manager := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: managerNamespace, Name: "capv-controller-manager"}}
+	rollOut := func(change func(*corev1.Container)) {
+		edit(manager, func() { change(&manager.Spec.Template.Spec.Containers[0]) })
+		Eventually(komega.Object(manager)).Should(HaveField("Status", And(HaveField("ObservedGeneration", manager.Generation), HaveField("ReadyReplicas", int32(1)))))
+	}
+	Expect(komega.Get(manager)()).To(Succeed())
+	installed := manager.Spec.Template.Spec.Containers[0].DeepCopy()
+	DeferCleanup(func() {
+		defer rollOut(func(c *corev1.Container) { *c = *installed })
+		deleteEverything() // The spec's objects may need the change.
+	})
+	rollOut(change)
 }
 
 func crashManager(meanwhile ...func()) {

@@ -31,7 +31,10 @@ var (
 	namespace string
 )
 
-const watchFilter = "ours"
+const (
+	watchFilter      = "ours"
+	managerNamespace = "capv-system"
+)
 
 func TestIntegration(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -75,9 +78,9 @@ func deleteEverything() {
 	}{
 		{&infrav1.VSphereMachine{}, &infrav1.VSphereMachineList{}},
 		{&infrav1.VSphereVM{}, &infrav1.VSphereVMList{}},
+		{&infrav1.VSphereCluster{}, &infrav1.VSphereClusterList{}},
 		{&ipamv1.IPAddressClaim{}, &ipamv1.IPAddressClaimList{}},
 		{&infrav1.VSphereIPPool{}, &infrav1.VSphereIPPoolList{}},
-		{&infrav1.VSphereCluster{}, &infrav1.VSphereClusterList{}},
 	} {
 		Expect(box.Client.DeleteAllOf(ctx, kind.object, client.InNamespace(namespace))).To(Succeed())
 		Eventually(komega.ObjectList(kind.list, client.InNamespace(namespace))).Should(HaveField("Items", BeEmpty()))

@@ -1,0 +1,74 @@
+package controllers
+
+import (
+	stdcontext "context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vsphereclusteridentities,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vsphereclusteridentities/status,verbs=patch
+
+// AddVsphereClusterIdentityControllerToManager adds the VSphereClusterIdentity controller.
+func AddVsphereClusterIdentityControllerToManager(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
+	r := identityReconciler{newControllerContext(ctx, mgr, "vsphereclusteridentity")}
+	l := newLoop(r.ControllerContext, infrav1.VSphereClusterIdentityFinalizer, r.sync, r.delete)
+	l.Condition, l.OKReason, l.FailReason = infrav1.IdentityAvailableCondition, infrav1.IdentityAvailableReason, infrav1.SecretNotAvailableReason
+
+	return watchUsers(newController(r.ControllerContext, mgr, ctx.Concurrency.ClusterIdentity), r.ifDeleting).
+		For(&infrav1.VSphereClusterIdentity{}, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereClusterIdentity]())).
+		Watches(&corev1.Secret{}, enqueue(func(ctx stdcontext.Context, secret *corev1.Secret) []reconcile.Request {
+			return identitiesOn(r.WithContext(ctx), secret)
+		})).
+		Complete(l)
+}
+
+type identityReconciler struct{ *context.ControllerContext }
+
+func (r identityReconciler) ifDeleting(ctx stdcontext.Context, _ client.Object, ref infrav1.VSphereIdentityReference) []reconcile.Request {
+	return listed(ctx, r.Client, &infrav1.VSphereClusterIdentityList{}, func(identity *infrav1.VSphereClusterIdentity) bool {
+		return ref == identityRef(identity.Name) && !identity.DeletionTimestamp.IsZero()
+	}, client.UnsafeDisableDeepCopy)
+}
+
+func (r identityReconciler) sync(pass *loop.Pass[*infrav1.VSphereClusterIdentity]) error {
+	ctx, identity := r.WithContext(pass), pass.Object
+	_, err := readSecret(ctx, secretOf(ctx, identity))
+	if identity.Status.Ready = new(err == nil); err != nil {
+		return outcome.Fail(infrav1.SecretNotAvailableReason, err).WithRetry(credentialsRetry)
+	}
+	return nil
+}
+
+// delete waits for the identity's users, which need it to destroy their VMs.
+func (r identityReconciler) delete(pass *loop.Pass[*infrav1.VSphereClusterIdentity]) error {
+	ctx, identity := r.WithContext(pass), pass.Object
+	// The cache answers while users remain; only the API server can say that none does.
+	for _, reader := range []client.Reader{ctx.Client, ctx.APIReader} {
+		users, err := accountUsers(ctx, reader, accounts{ref: identityRef(identity.Name)})
+		if err != nil {
+			return err
+		}
+		// Naming an identity without the right to it must not keep it alive.
+		users = slices.DeleteFunc(users, func(user client.Object) bool {
+			return errors.Is(checkAllowed(ctx, identity, user.GetNamespace()), errNotAllowed)
+		})
+		if len(users) > 0 {
+			return outcome.Wait(clusterv1.DeletingReason, "waiting for the clusters and VMs that use it to be deleted: %s", someNames(users)).WithRetry(time.Minute)
+		}
+	}
+	return nil
+}
