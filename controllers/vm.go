@@ -28,7 +28,7 @@ func AddVMControllerToManager(ctx *context.ControllerManagerContext, mgr manager
 	r := &vmReconciler{ControllerContext: newControllerContext(ctx, mgr, "vspherevm")}
 	l := newLoop(r.ControllerContext, infrav1.VMFinalizer, r.reconcile, r.reconcile)
 	l.Condition, l.OKReason, l.FailReason = infrav1.VirtualMachineProvisionedCondition, infrav1.ProvisionedReason, infrav1.NotProvisionedReason
-	l.Provisioned, l.Forget = mayBeRunning, r.forget
+	l.Provisioned, l.Forget, l.NoteNextPass = mayBeRunning, r.forget, noteRetry
 
 	return r.watchAccounts(newController(r.ControllerContext, mgr, ctx.Concurrency.VM)).
 		For(&infrav1.VSphereVM{}, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereVM]())).
@@ -63,6 +63,8 @@ type vmMemory struct {
 	tracker *vsphere.Tracker
 	// hardware is as it was last read, or nil.
 	hardware *vsphere.Hardware
+	// inGroup means that the VM was seen in its VM group, and pciChecked that its PCI devices were counted since it started.
+	inGroup, pciChecked bool
 }
 
 func (r *vmReconciler) forget(_ stdcontext.Context, key client.ObjectKey) error {

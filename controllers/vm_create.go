@@ -17,57 +17,98 @@ func (p *vmPass) clone() error {
 	if err := p.checkGuestInfo(); err != nil {
 		return err
 	}
-	plan, err := p.tracker.PlanClone(p, vm.Spec.VirtualMachineCloneSpec)
+	plan, err := p.tracker.PlanClone(p, vm.Spec, vm.Name)
 	if err != nil {
 		return err
 	}
 	if !p.record.clonedByUs() {
-		for _, warning := range plan.Warnings {
-			loop.Warn(p.Recorder, vm, "SettingNotApplied", warning)
-		}
+		p.warnOf(plan)
 	}
 	p.record = vmRecord{
-		InstanceUUID: cmp.Or(p.record.InstanceUUID, string(vm.UID)),
-		Template:     plan.Template, Folder: plan.Folder, ComputeCluster: plan.ComputeCluster,
+		InstanceUUID: p.owner().InstanceUUID, Template: plan.Template, LibraryItem: plan.LibraryItem, Deployment: plan.Deployment(p.owner()),
+		Folder: plan.Folder, ComputeCluster: plan.ComputeCluster,
 		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks, Cards: cardsDigest(vm),
 	}
 	if err := p.saveRecord(); err != nil {
 		return err
 	}
 	p.reportVM()
-	return p.await(p.tracker.Clone(p, plan, vm.Namespace, vm.Name, p.record.InstanceUUID))
+	if p.record.Deployment != nil {
+		return p.deploy()
+	}
+	return p.await(p.tracker.Clone(p, plan, p.owner()))
 }
 
-// configure writes the guestinfo, which had to wait for the MAC addresses that vCenter assigns.
+func (p *vmPass) owner() vsphere.Owner {
+	vm := p.VSphereVM
+	return vsphere.Owner{Namespace: vm.Namespace, Name: vm.Name, InstanceUUID: cmp.Or(p.record.InstanceUUID, string(vm.UID))}
+}
+
+func (p *vmPass) warnOf(plan *vsphere.Plan) {
+	for _, warning := range plan.Warnings {
+		loop.Warn(p.Recorder, p.VSphereVM, "SettingNotApplied", warning)
+	}
+}
+
+func (p *vmPass) deploy() error { return p.await(p.tracker.Deploy(p, p.identity())) }
+
+// claim gives an OVF item's VM its instance UUID and, unless it is only to be destroyed, its hardware.
+func (p *vmPass) claim() error {
+	spec := &p.VSphereVM.Spec
+	if p.deleting() {
+		spec = nil
+	}
+	plan, err := p.tracker.PlanClaim(p, spec, p.owner())
+	if err != nil {
+		return err
+	}
+	if p.record.Disks == nil {
+		p.warnOf(plan)
+	}
+	// An earlier claim whose answer was lost may yet add the disks that it planned.
+	for _, disk := range plan.Disks {
+		if !slices.Contains(p.record.Disks, disk) {
+			p.record.Disks = append(p.record.Disks, disk)
+		}
+	}
+	p.record.Cards = cardsDigest(p.VSphereVM)
+	if err := p.saveRecord(); err != nil {
+		return err
+	}
+	return p.await(p.tracker.Claim(p, plan))
+}
+
+// configure does what had to wait for the VM to exist. The guestinfo comes last, since it marks the rest as done.
 func (p *vmPass) configure() error {
+	spec := p.VSphereVM.Spec
 	if err := p.readHardware(); err != nil {
 		return err
+	}
+	if task, err := p.tracker.Upgrade(p, p.hardware, spec.HardwareVersion); task != nil || err != nil {
+		return p.await(task, err)
 	}
 	info, err := p.guestInfo(p.hardware.MACs)
 	if err != nil {
 		return err
 	}
-	return p.await(p.tracker.Configure(p, info))
+	if err := p.tracker.Label(p, spec.VirtualMachineCloneSpec); err != nil {
+		return err
+	}
+	return p.await(p.tracker.Configure(p, info, p.hardware, spec.PCIDevices))
 }
 
 // recordVM pins the VM and its disks down before anything can be attached to it.
 // From here on its guestinfo is never written again, and it is never cloned again.
 func (p *vmPass) recordVM() error {
-	if p.hardware == nil {
-		if err := p.readHardware(); err != nil {
-			return err
-		}
+	if err := p.needHardware(); err != nil {
+		return err
 	}
-	for i, own := range p.record.Disks {
-		if at := slices.IndexFunc(p.hardware.Disks, func(d vsphere.Disk) bool { return d.Key == own.Key }); at >= 0 {
-			p.record.Disks[i] = p.hardware.Disks[at]
-		}
-	}
+	p.record.Disks = p.hardware.Identify(p.record.Disks)
 	p.VSphereVM.Spec.BiosUUID = p.seen.VM.BIOSUUID
 	if err := p.saveRecord(); err != nil {
 		return err
 	}
-	return p.take(nextStep(vmFacts{vm: p.seen.VM, recorded: true}))
+	return p.take(nextStep(vmFacts{vm: p.seen.VM, recorded: true, maintenance: p.inMaintenance()}))
 }
 
 func (p *vmPass) powerOn() error {
@@ -75,12 +116,29 @@ func (p *vmPass) powerOn() error {
 	if o := p.joinModule(); o != nil && !p.hasBooted() {
 		return o
 	}
+	if err := p.joinGroup(); err != nil {
+		return err
+	}
+	p.pciChecked = false // Devices can be taken out while a VM is off.
 	task, err := p.tracker.PowerOn(p)
 	if err != nil && vCenterOutcome(err) == nil {
 		return outcome.Fail(infrav1.PoweringOnReason, err)
 	}
 	if err == nil && task.LastFailure == "" && p.hasBooted() {
 		loop.Warn(p.Recorder, p.VSphereVM, "FoundPoweredOff", fmt.Sprintf("the VM was found %s, and is being powered on", p.seen.VM.Power))
+	}
+	return p.await(task, err)
+}
+
+// joinGroup returns nil once a new VM is in its zone's VM group, or if it needs none.
+func (p *vmPass) joinGroup() error {
+	hosts := p.VSphereVM.Spec.Hosts
+	if hosts.VMGroupName == "" || p.inGroup || p.hasBooted() {
+		return nil
+	}
+	task, err := p.tracker.JoinGroup(p, p.record.ComputeCluster, hosts)
+	if p.inGroup = task == nil && err == nil; p.inGroup {
+		return nil
 	}
 	return p.await(task, err)
 }

@@ -1,6 +1,8 @@
 package controllers
 
 import (
+	"slices"
+
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
@@ -10,6 +12,9 @@ type vmStep string
 
 const (
 	stepClone          vmStep = "clone"
+	stepDeployAgain    vmStep = "repeat the deploy"
+	stepClaim          vmStep = "claim"
+	stepHold           vmStep = "hold"
 	stepReportMissing  vmStep = "report missing"
 	stepReportBroken   vmStep = "report broken"
 	stepConfigure      vmStep = "configure"
@@ -34,9 +39,10 @@ const (
 
 // vmFacts is all that the choice of a step depends on. No task of the VM is running.
 type vmFacts struct {
-	// vm is nil if it is proven absent.
-	vm       *vsphere.VM
-	deleting bool
+	// vm is nil if it is proven absent, or is an OVF item's that has not been claimed.
+	vm                    *vsphere.VM
+	deploy                vsphere.DeployState
+	deleting, maintenance bool
 	// recorded means that spec.biosUUID is set, so the VM may have booted.
 	recorded bool
 	// configured means that the guestinfo is in place, or is not ours to write.
@@ -47,10 +53,25 @@ type vmFacts struct {
 	shutdown     shutdownState
 }
 
+// readOnlySteps may be taken in maintenance.
+var readOnlySteps = []vmStep{stepReportMissing, stepReportBroken, stepRecord, stepAwaitAddresses, stepAwaitShutdown, stepRelease}
+
 func nextStep(f vmFacts) vmStep {
+	step := neededStep(f)
+	if f.maintenance && !slices.Contains(readOnlySteps, step) {
+		return stepHold
+	}
+	return step
+}
+
+func neededStep(f vmFacts) vmStep {
 	switch {
 	case f.vm != nil && f.vm.Reach != vsphere.Connected:
 		return stepReportBroken
+	case f.vm == nil && f.deploy == vsphere.Deployed:
+		return stepClaim
+	case f.vm == nil && f.deploy == vsphere.DeployInDoubt:
+		return stepDeployAgain // During a deletion too, or a VM that is on its way would be left behind.
 	case f.deleting:
 		return nextDeletionStep(f)
 	case f.vm == nil && f.recorded:

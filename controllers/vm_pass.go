@@ -29,9 +29,15 @@ type vmPass struct {
 	save   func() error
 	record vmRecord
 	seen   vsphere.Observation
+	// scrubFailure is the failed task, if any, that was to remove the bootstrap data.
+	scrubFailure error
 }
 
 func (p *vmPass) deleting() bool { return !p.VSphereVM.DeletionTimestamp.IsZero() }
+
+func (p *vmPass) inMaintenance() bool {
+	return metav1.HasAnnotation(p.VSphereVM.ObjectMeta, infrav1.MaintenanceAnnotation)
+}
 
 func (p *vmPass) identity() vsphere.Identity { return p.record.identity(p.VSphereVM) }
 
@@ -42,7 +48,7 @@ func (p *vmPass) run() error {
 	if err := p.observe(); err != nil {
 		return err
 	}
-	if p.seen.Task != nil {
+	if p.seen.Task != nil && !p.scrubbingWhileRunning() {
 		return p.await(p.seen.Task, nil)
 	}
 	facts, err := p.facts()
@@ -56,24 +62,29 @@ func (p *vmPass) observe() (err error) {
 	if o := connect(p.ControllerContext, p.VSphereVM, p.tracker.Lease, p.access()); o != nil {
 		return p.inDoubt(o)
 	}
-	if p.seen, err = p.tracker.Observe(p, p.identity()); err != nil {
+	p.seen, err = p.tracker.Observe(p, p.identity())
+	if failed, ok := errors.AsType[*vsphere.TaskError](err); ok && failed.Operation() == vsphere.Scrub {
+		p.scrubFailure = err // It says nothing of the node's health, which is still to be reported.
+		p.seen, err = p.tracker.Observe(p, p.identity())
+	}
+	if err != nil {
 		return err
 	}
 	p.reportVM()
 	return p.adopt()
 }
 
-// adopt records the instance UUID of a VM that was found without it, before anything is done to
+// adopt records the instance UUID of a VM that was found or deployed without it, before anything is done to
 // the VM. Once the original is gone, its BIOS UUID alone would lead to a replica.
 func (p *vmPass) adopt() error {
 	vm := p.seen.VM
-	if vm == nil || vm.Reach != vsphere.Connected || strings.EqualFold(vm.InstanceUUID, p.record.InstanceUUID) {
+	if vm == nil || vm.Reach != vsphere.Connected || strings.EqualFold(vm.InstanceUUID, p.record.InstanceUUID) && p.record.Deployment == nil {
 		return nil
 	}
 	if err := p.readHardware(); err != nil {
 		return err
 	}
-	p.record.InstanceUUID, p.record.ComputeCluster = vm.InstanceUUID, p.hardware.ComputeCluster
+	p.record.InstanceUUID, p.record.ComputeCluster, p.record.Deployment = vm.InstanceUUID, p.hardware.ComputeCluster, nil
 	return p.saveRecord()
 }
 
@@ -88,11 +99,18 @@ func (p *vmPass) readHardware() (err error) {
 	return err
 }
 
+func (p *vmPass) needHardware() error {
+	if p.hardware != nil {
+		return nil
+	}
+	return p.readHardware()
+}
+
 func (p *vmPass) facts() (f vmFacts, err error) {
 	f = vmFacts{
-		vm: p.seen.VM, deleting: p.deleting(), recorded: mayBeRunning(p.VSphereVM),
+		vm: p.seen.VM, deploy: p.seen.Deploy, deleting: p.deleting(), maintenance: p.inMaintenance(), recorded: mayBeRunning(p.VSphereVM),
 		configured:   p.seen.Succeeded == vsphere.Configure,
-		wrongCards:   p.record.clonedByUs() && p.record.Cards != cardsDigest(p.VSphereVM),
+		wrongCards:   p.record.clonedByUs() && !mayBeRunning(p.VSphereVM) && p.record.Cards != cardsDigest(p.VSphereVM),
 		powerOffMode: p.VSphereVM.Spec.PowerOffMode, shutdown: p.shutdownState(),
 	}
 	if f.vm != nil && !f.deleting && !f.recorded && !f.configured && f.vm.Power != vsphere.PoweredOff {
@@ -106,6 +124,9 @@ func (p *vmPass) facts() (f vmFacts, err error) {
 func (p *vmPass) take(step vmStep) error {
 	return map[vmStep]func() error{
 		stepClone:          p.clone,
+		stepDeployAgain:    p.deploy,
+		stepClaim:          p.claim,
+		stepHold:           p.hold,
 		stepReportMissing:  p.reportMissing,
 		stepReportBroken:   p.reportBroken,
 		stepConfigure:      p.configure,
@@ -135,6 +156,8 @@ func (p *vmPass) await(task *vsphere.Task, err error) error {
 		}
 	case task.Operation == vsphere.Clone:
 		o.Reason, o.Grace = infrav1.WaitingForCloneReason, 0
+	case task.Operation == vsphere.Scrub && p.seen.VM == nil:
+		o = p.inDoubt(o)
 	case task.Operation == vsphere.PowerOn:
 		o.Reason = infrav1.PoweringOnReason
 		if p.hasBooted() {

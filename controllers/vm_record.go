@@ -19,8 +19,9 @@ const recordVersion = 1
 type vmRecord struct {
 	Version      int    `json:"version"`
 	InstanceUUID string `json:"instanceUUID,omitempty"`
-	// Template is empty for a VM that we did not clone. It, Folder, ComputeCluster and Snapshot are managed object IDs.
+	// Template and LibraryItem are empty for a VM that we did not make. Template, Folder, ComputeCluster and Snapshot are managed object IDs.
 	Template       string            `json:"template,omitempty"`
+	LibraryItem    string            `json:"libraryItem,omitempty"`
 	Folder         string            `json:"folder,omitempty"`
 	ComputeCluster string            `json:"computeCluster,omitempty"`
 	Snapshot       string            `json:"snapshot,omitempty"`
@@ -28,6 +29,10 @@ type vmRecord struct {
 	Disks          []vsphere.Disk    `json:"disks,omitempty"`
 	// Cards is the cardsDigest of the spec that was cloned.
 	Cards string `json:"cards,omitempty"`
+	// Deployment is the request for an OVF item's VM, until that has been claimed.
+	Deployment *vsphere.Deployment `json:"deployment,omitempty"`
+	// Scrubbed means that the bootstrap data has been taken off the VM.
+	Scrubbed bool `json:"scrubbed,omitempty"`
 }
 
 // cardsDigest sums up the part of network.devices that a clone turns into hardware.
@@ -61,12 +66,13 @@ func writeRecord(vm *infrav1.VSphereVM, record vmRecord) {
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, infrav1.VMRecordAnnotation, string(text))
 }
 
-func (r vmRecord) clonedByUs() bool { return r.Template != "" }
+func (r vmRecord) clonedByUs() bool { return r.Template != "" || r.LibraryItem != "" }
 
 func (r vmRecord) identity(vm *infrav1.VSphereVM) vsphere.Identity {
 	id := vsphere.Identity{
 		InstanceUUID: r.InstanceUUID, BIOSUUID: vm.Spec.BiosUUID, LikelyInstanceUUID: string(vm.UID),
 		LastRef: vm.Status.VMRef, Template: r.Template, Folder: r.Folder, Spec: vm.Spec.VirtualMachineCloneSpec,
+		LibraryItem: r.LibraryItem, Deployment: r.Deployment,
 	}
 	if r.Version == 0 && id.BIOSUUID == "" {
 		id.InstanceUUID = string(vm.UID) // It is what CAPV gives its clones.

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
@@ -59,6 +60,12 @@ func (p *vmPass) reportBroken() error {
 // ready with them, or a restart of VMware Tools would look like a failed node.
 func (p *vmPass) awaitAddresses() error {
 	silent, err := p.reportNetwork()
+	if err == nil {
+		err = p.reportPCIDevices()
+	}
+	if err == nil && !p.inMaintenance() {
+		err = p.joinGroup() // Someone may have started the VM before we did.
+	}
 	if err != nil {
 		return err
 	}
@@ -67,10 +74,63 @@ func (p *vmPass) awaitAddresses() error {
 			"waiting for VMware Tools in the guest to report an address on %s", strings.Join(silent, ", "))
 	}
 	p.VSphereVM.Status.Ready = new(true)
-	if o := p.joinModule(); o != nil && o.Failed {
+	if o := p.tend(); o != nil {
 		return o.WithStatus(metav1.ConditionTrue)
 	}
 	return nil
+}
+
+// tend does the work on a ready VM, none of which can make it unready.
+func (p *vmPass) tend() *outcome.Outcome {
+	if p.inMaintenance() {
+		return outcome.Wait(infrav1.InMaintenanceReason, "the VM is in maintenance, and is not touched")
+	}
+	scrub := outcome.Of(p.scrub(), infrav1.TaskFailedReason)
+	if o := p.joinModule(); o != nil && o.Failed {
+		return o
+	}
+	return scrub
+}
+
+func (p *vmPass) hold() error {
+	state := "does not exist"
+	if p.seen.VM != nil {
+		state = "is " + string(p.seen.VM.Power)
+	}
+	return outcome.Wait(infrav1.InMaintenanceReason,
+		"the VM %s, and is not touched while VSphereVM %s has the annotation %s", state, p.VSphereVM.Name, infrav1.MaintenanceAnnotation)
+}
+
+// reportPCIDevices tells of devices that someone has taken out. They are not put back.
+func (p *vmPass) reportPCIDevices() error {
+	wanted := p.VSphereVM.Spec.PCIDevices
+	if len(wanted) == 0 || p.pciChecked {
+		return nil
+	}
+	if err := p.readHardware(); err != nil {
+		return err
+	}
+	var missing []string
+	for _, device := range p.hardware.MissingPCIDevices(wanted) {
+		missing = append(missing, vsphere.DescribePCIDevice(device))
+	}
+	// Until the status is known to say so, the count is made again.
+	p.pciChecked = len(missing) == 0 && !conditions.Has(p.VSphereVM, infrav1.PCIDevicesDetachedCondition)
+	if len(missing) == 0 {
+		conditions.Delete(p.VSphereVM, infrav1.PCIDevicesDetachedCondition)
+		return nil
+	}
+	outcome.Set(p.VSphereVM, infrav1.PCIDevicesDetachedCondition, "",
+		outcome.Wait(infrav1.PCIDevicesNotFoundReason, "the VM runs without %s", strings.Join(missing, ", ")))
+	return nil
+}
+
+// noteRetry says when a task that has failed is tried again.
+func noteRetry(vm *infrav1.VSphereVM, o *outcome.Outcome, after time.Duration) {
+	vm.Status.RetryAfter = metav1.Time{}
+	if o != nil && o.Failed && o.Reason == infrav1.TaskFailedReason {
+		vm.Status.RetryAfter = metav1.NewTime(time.Now().Add(after))
+	}
 }
 
 // reportNetwork derives the addresses, and returns the devices that need one and have none.
@@ -121,10 +181,8 @@ func (p *vmPass) knownCards() (cards []infrav1.NetworkStatus, _ error) {
 	if known := p.VSphereVM.Status.Network; len(known) > 0 {
 		return known, nil
 	}
-	if p.hardware == nil {
-		if err := p.readHardware(); err != nil {
-			return nil, err
-		}
+	if err := p.needHardware(); err != nil {
+		return nil, err
 	}
 	for _, mac := range p.hardware.MACs {
 		cards = append(cards, infrav1.NetworkStatus{MACAddr: mac})

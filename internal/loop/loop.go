@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 )
 
 const (
@@ -55,6 +57,8 @@ type Loop[T Object] struct {
 	// Provisioned, if set, picks the objects that a plain error makes Unknown instead of False:
 	// our trouble is no evidence against a running machine.
 	Provisioned func(T) bool
+	// NoteNextPass, if set, may put in the status when the next pass comes. Zero leaves that to watches.
+	NoteNextPass func(object T, o *outcome.Outcome, after time.Duration)
 	// Forget, if set, is called for an object that is gone or no longer ours.
 	Forget func(context.Context, client.ObjectKey) error
 

@@ -98,10 +98,14 @@ func (l *Loop[T]) report(pass *Pass[T], o *outcome.Outcome) (reconcile.Result, e
 	if l.Condition != clusterv1.ReadyCondition {
 		outcome.Set(pass.Object, clusterv1.ReadyCondition, clusterv1.ReadyReason, summary(o))
 	}
+	after := l.nextPass(pass, o)
+	if l.NoteNextPass != nil {
+		l.NoteNextPass(pass.Object, o, after)
+	}
 	if err := pass.saveStatus(); err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: l.nextPass(pass, o)}, nil
+	return reconcile.Result{RequeueAfter: after}, nil
 }
 
 func summary(o *outcome.Outcome) *outcome.Outcome {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,68 +13,83 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
+// Negative keys stand for new devices until vCenter assigns theirs. Each kind counts down from its own.
 const (
-	defaultCPUs      = 2
-	defaultMemoryMiB = 2048
-	gib              = 1 << 30
-	// firstCardKey counts down. Negative keys stand for new devices until vCenter assigns theirs.
-	firstCardKey = -100
+	firstCardKey       = -100
+	firstDiskKey       = -200
+	firstControllerKey = -300
+	firstPCIKey        = -400
 )
 
-// Plan is a clone that is ready to start, with what must be recorded first.
+// Plan is a clone or a deploy that is ready to start, with what must be recorded first.
 type Plan struct {
 	Template, Folder string // managed object IDs
-	ComputeCluster   string // "" on a standalone host
-	Mode             infrav1.CloneMode
-	Snapshot         string
-	Disks            []Disk
+	// LibraryItem is set, in the place of Template, for an OVF item.
+	LibraryItem    string
+	ComputeCluster string // "" on a standalone host
+	Mode           infrav1.CloneMode
+	Snapshot       string
+	Disks          []Disk
 	// Warnings name what was asked for and cannot be had.
 	Warnings []string
+	// SpaceBytes is what the VM takes of its datastore as it starts. Thin and linked disks grow from there.
+	SpaceBytes int64
 
 	action string
 	spec   types.VirtualMachineCloneSpec
 }
 
-func newPlan(spec infrav1.VirtualMachineCloneSpec, p placement) (*Plan, error) {
+func newPlan(vm infrav1.VSphereVMSpec, p placement) (*Plan, error) {
+	spec := vm.VirtualMachineCloneSpec
 	plan := &Plan{
-		Template: p.template.ref.Value, Folder: p.folder.ref.Value, ComputeCluster: p.computeCluster,
-		action: fmt.Sprintf("cloning %s into %s", p.template.path, p.folder.path),
+		Template: p.template.ref.Value, Folder: p.folder.ref.Value, ComputeCluster: p.computeCluster, Mode: infrav1.FullClone,
+		action:     fmt.Sprintf("cloning %s into %s", p.template.path, path.Join(p.folder.path, path.Join(p.newFolders...))),
+		SpaceBytes: swapBytes(spec),
 	}
-	source := plan.chooseSource(spec, p.template)
-	disks := disksOf(source.devices)
-	for _, disk := range disks {
-		plan.Disks = append(plan.Disks, Disk{Key: disk.Key})
+	complete := plan.planClone
+	if p.template.ovf != "" {
+		complete = plan.planDeploy
 	}
-	growth, err := plan.growDisk(disks, spec.DiskGiB, p.template)
-	if err != nil {
+	if err := complete(spec, p); err != nil {
 		return nil, err
-	}
-	plan.spec.Location = location(p, plan.Mode, disks)
-	plan.spec.Config = &types.VirtualMachineConfigSpec{
-		NumCPUs:           cmp.Or(spec.NumCPUs, defaultCPUs),
-		NumCoresPerSocket: coresPerSocket(spec, source),
-		MemoryMB:          cmp.Or(spec.MemoryMiB, defaultMemoryMiB),
-		DeviceChange:      append(growth, replaceCards(source, spec.Network.Devices, p.networks)...),
-		// CSI finds volumes by their UUIDs.
-		Flags: &types.VirtualMachineFlagInfo{DiskUuidEnabled: new(true)},
-		// With vApp properties, cloud-init may take its OVF datasource and ignore guestinfo.
-		VAppConfigRemoved: new(true),
 	}
 	return plan, nil
 }
 
+func (plan *Plan) planClone(spec infrav1.VirtualMachineCloneSpec, p placement) error {
+	source := plan.chooseSource(spec, p)
+	if plan.Mode == infrav1.FullClone {
+		plan.SpaceBytes += p.template.usedBytes
+	}
+	plan.spec.Location = location(p, plan.Mode, source)
+	return plan.planHardware(spec, source, p)
+}
+
+// planHardware works out the configuration that turns the source's hardware into the spec's.
+func (plan *Plan) planHardware(spec infrav1.VirtualMachineCloneSpec, source hardware, p placement) error {
+	disks, err := plan.planDisks(spec, source.devices, p)
+	plan.spec.Config = plan.settings(spec, source)
+	plan.spec.Config.DeviceChange = append(disks, replaceCards(source, spec.Network.Devices, p.networks)...)
+	return err
+}
+
 // chooseSource settles the mode and the snapshot, and returns the hardware that the clone starts with.
-func (plan *Plan) chooseSource(spec infrav1.VirtualMachineCloneSpec, t *template) hardware {
-	plan.Mode = infrav1.FullClone
+func (plan *Plan) chooseSource(spec infrav1.VirtualMachineCloneSpec, p placement) hardware {
+	t, asked := p.template, spec.CloneMode == infrav1.LinkedClone
+	var obstacle string
 	switch {
 	case spec.CloneMode == infrav1.FullClone:
-	case t.snapshot == nil && spec.CloneMode == infrav1.LinkedClone:
-		plan.warn("cloneMode is linkedClone, but template %s has no snapshot: making a full clone", t.path)
 	case t.snapshot == nil:
-	case spec.CloneMode == infrav1.LinkedClone || keepsSize(disksOf(t.snapshotHardware.devices), spec.DiskGiB):
+		obstacle = "has no snapshot"
+	case changesEncryption(spec, t.snapshotHardware):
+		obstacle = "is not encrypted as cryptoProfile or cryptoKeyID ask, and a linked clone would share its disks"
+	case asked || len(resizes(spec, disksOf(t.snapshotHardware.devices))) == 0:
 		plan.Mode = infrav1.LinkedClone
 	}
-	if plan.Mode == infrav1.FullClone && strings.TrimSpace(spec.Snapshot) == "" {
+	if asked && obstacle != "" {
+		plan.warn("cloneMode is linkedClone, but template %s %s: making a full clone", t.path, obstacle)
+	}
+	if plan.Mode == infrav1.FullClone && blank(spec.Snapshot) {
 		return t.hardware
 	}
 	plan.spec.Snapshot, plan.Snapshot = t.snapshot, t.snapshot.Value
@@ -84,41 +100,7 @@ func (plan *Plan) warn(format string, args ...any) {
 	plan.Warnings = append(plan.Warnings, fmt.Sprintf(format, args...))
 }
 
-func keepsSize(disks []*types.VirtualDisk, sizeGiB int32) bool {
-	return sizeGiB == 0 || len(disks) > 0 && capacity(disks[0]) == int64(sizeGiB)*gib
-}
-
-func capacity(disk *types.VirtualDisk) int64 { return max(disk.CapacityInBytes, disk.CapacityInKB<<10) }
-
-func (plan *Plan) growDisk(disks []*types.VirtualDisk, sizeGiB int32, t *template) ([]types.BaseVirtualDeviceConfigSpec, error) {
-	if keepsSize(disks, sizeGiB) {
-		return nil, nil
-	}
-	if len(disks) == 0 {
-		return nil, fmt.Errorf("diskGiB is %d, but template %s has no disk", sizeGiB, t.path)
-	}
-	size, presentGiB := int64(sizeGiB)*gib, float64(capacity(disks[0]))/gib
-	if plan.Mode == infrav1.LinkedClone {
-		plan.warn("diskGiB is %d, but a linked clone keeps the %g GiB of template %s: use fullClone to resize", sizeGiB, presentGiB, t.path)
-		return nil, nil
-	}
-	if size < capacity(disks[0]) {
-		return nil, fmt.Errorf("diskGiB is %d, but the disk of template %s has %g GiB and cannot shrink", sizeGiB, t.path, presentGiB)
-	}
-	grown := *disks[0] // The template's devices are shared.
-	grown.CapacityInBytes, grown.CapacityInKB = size, size>>10
-	return []types.BaseVirtualDeviceConfigSpec{deviceChange(types.VirtualDeviceConfigSpecOperationEdit, &grown)}, nil
-}
-
-// coresPerSocket overrides the template's value only when asked to, or when the VM could not start with it.
-func coresPerSocket(spec infrav1.VirtualMachineCloneSpec, source hardware) *int32 {
-	if spec.NumCoresPerSocket == nil && source.coresPerSocket > 0 && cmp.Or(spec.NumCPUs, defaultCPUs)%source.coresPerSocket != 0 {
-		return new(int32(1))
-	}
-	return spec.NumCoresPerSocket
-}
-
-func location(p placement, mode infrav1.CloneMode, disks []*types.VirtualDisk) types.VirtualMachineRelocateSpec {
+func location(p placement, mode infrav1.CloneMode, source hardware) types.VirtualMachineRelocateSpec {
 	// A full clone flattens each disk, or that of a template with snapshots keeps a parent and cannot grow.
 	whole := types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndConsolidate
 	each := types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndDisallowSharing
@@ -126,15 +108,17 @@ func location(p placement, mode infrav1.CloneMode, disks []*types.VirtualDisk) t
 		whole = types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking
 		each = whole
 	}
-	spec := types.VirtualMachineRelocateSpec{Folder: &p.folder.ref, Pool: &p.pool.ref, Datastore: p.datastore, DiskMoveType: string(whole)}
-	if p.policyID != "" {
-		spec.Profile = []types.BaseVirtualMachineProfileSpec{&types.VirtualMachineDefinedProfileSpec{ProfileId: p.policyID}}
+	spec := types.VirtualMachineRelocateSpec{
+		Folder: &p.folder.ref, Pool: &p.pool.ref, Datastore: p.storage.datastore(), DiskMoveType: string(whole),
+		Profile: p.storage.profile(), CryptoSpec: cryptoSpec(p.key, source.key.KeyId),
 	}
-	for _, disk := range disks {
-		if datastore := cmp.Or(p.datastore, datastoreOf(disk)); datastore != nil {
-			spec.Disk = append(spec.Disk, types.VirtualMachineRelocateSpecDiskLocator{
-				DiskId: disk.Key, Datastore: *datastore, DiskMoveType: string(each), Profile: spec.Profile,
-			})
+	for _, disk := range disksOf(source.devices) {
+		if datastore := cmp.Or(spec.Datastore, datastoreOf(disk)); datastore != nil {
+			locator := types.VirtualMachineRelocateSpecDiskLocator{DiskId: disk.Key, Datastore: *datastore, DiskMoveType: string(each), Profile: spec.Profile}
+			if crypto := cryptoSpec(p.key, keyOf(disk)); crypto != nil {
+				locator.Backing = &types.VirtualMachineRelocateSpecDiskLocatorBackingSpec{Crypto: crypto}
+			}
+			spec.Disk = append(spec.Disk, locator)
 		}
 	}
 	return spec

@@ -26,7 +26,7 @@ func samplePlacement(withSnapshot bool) placement {
 }
 
 func mustPlan(g *WithT, spec infrav1.VirtualMachineCloneSpec, p placement) *Plan {
-	plan, err := newPlan(spec, p)
+	plan, err := newPlan(infrav1.VSphereVMSpec{VirtualMachineCloneSpec: spec}, p)
 	g.Expect(err).NotTo(HaveOccurred())
 	return plan
 }
@@ -85,7 +85,7 @@ func TestPlanGrowsOnlyTheFirstDisk(t *testing.T) {
 }
 
 func TestPlanRefusesAnImpossibleSize(t *testing.T) {
-	g, spec, p := NewWithT(t), infrav1.VirtualMachineCloneSpec{DiskGiB: 19}, samplePlacement(false)
+	g, spec, p := NewWithT(t), infrav1.VSphereVMSpec{VirtualMachineCloneSpec: infrav1.VirtualMachineCloneSpec{DiskGiB: 19}}, samplePlacement(false)
 	g.Expect(newPlan(spec, p)).Error().To(MatchError("diskGiB is 19, but the disk of template /dc/vm/ubuntu has 20 GiB and cannot shrink"))
 	p.template.hardware.devices = nil
 	g.Expect(newPlan(spec, p)).Error().To(MatchError(HaveSuffix("has no disk")))
@@ -135,7 +135,7 @@ func TestPlanCoresPerSocket(t *testing.T) {
 func TestPlanPlacesEveryDisk(t *testing.T) {
 	g, p := NewWithT(t), samplePlacement(false)
 	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, p).spec.Location.Disk).To(HaveEach(HaveField("Datastore.Value", "datastore-1")))
-	p.datastore, p.policyID = &moRef{Type: "Datastore", Value: "datastore-2"}, "gold"
+	p.storage = storage{named: entity{ref: moRef{Type: "Datastore", Value: "datastore-2"}}, policyID: "gold"}
 	placed := And(HaveField("Datastore.Value", "datastore-2"), HaveField("Profile", ConsistOf(HaveField("ProfileId", "gold"))))
 	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, p).spec.Location).To(And(placed, HaveField("Disk", ConsistOf(placed, placed))))
 }

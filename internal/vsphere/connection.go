@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"sync"
 
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
@@ -21,18 +22,32 @@ const (
 	typeCluster    = "ClusterComputeResource"
 	typePool       = "ResourcePool"
 	typeDatastore  = "Datastore"
+	typeStoragePod = "StoragePod"
+	typeHost       = "HostSystem"
 	typeNetwork    = "Network"
 )
 
 // connection is a session while it is up. What it has cached ends with it.
 type connection struct {
-	vim  *vim25.Client
-	drop func() // makes the session log in again
+	session *session
+	vim     *vim25.Client
+	drop    func() // makes the session log in again
 
-	inventories cache[struct{}, *inventory]
-	templates   cache[templateKey, *template]
-	backings    cache[networkKey, types.BaseVirtualDeviceBackingInfo]
-	policies    cache[policyKey, storagePolicy]
+	inventories    cache[struct{}, *inventory]
+	templates      cache[templateKey, *template]
+	backings       cache[networkKey, types.BaseVirtualDeviceBackingInfo]
+	policies       cache[struct{}, []entity]
+	compliance     cache[complianceKey, []moRef]
+	datastores     cache[moRef, []*datastore]
+	hostGroups     cache[groupKey, *hostGroup]
+	categories     cache[struct{}, []entity]
+	tagsByCategory cache[string, []entity]
+	tagIDs         cache[string, string]
+	attributes     cache[struct{}, []entity]
+
+	// placing guards what placements leave in the cache for the next: free space, and whose turn it is among hosts.
+	placing sync.Mutex
+	joiners joiners
 }
 
 // failed explains a call's error, and learns what it can from it.
@@ -50,6 +65,13 @@ func (c *connection) forgetInventory() {
 	c.templates.expire()
 	c.backings.expire()
 	c.policies.expire()
+	c.compliance.expire()
+	c.datastores.expire()
+	c.hostGroups.expire()
+	c.categories.expire()
+	c.tagsByCategory.expire()
+	c.tagIDs.expire()
+	c.attributes.expire()
 }
 
 // retrieve reads properties straight from vCenter. One that cannot be read is an error, never an empty value.

@@ -16,7 +16,7 @@ func (t *Tracker) Dispose(ctx context.Context, id Identity, own OwnDisks) (*Task
 	if err != nil {
 		return nil, err
 	}
-	vm, props, err := c.readVM(ctx, t.ref, propDevices, "config.changeVersion", "config.files.vmPathName", "snapshot")
+	vm, props, err := c.readVM(ctx, t.ref, propDevices, propChangeVersion, "config.files.vmPathName", "snapshot")
 	if err != nil {
 		return nil, err
 	}
@@ -31,12 +31,12 @@ func (t *Tracker) Dispose(ctx context.Context, id Identity, own OwnDisks) (*Task
 	if len(foreign) == 0 {
 		return t.start(Destroy, "destroying VM "+t.ref.Value, func(c *connection) (*object.Task, error) { return t.object(c).Destroy(ctx) })
 	}
-	spec := types.VirtualMachineConfigSpec{ChangeVersion: get[string](props, "config.changeVersion")}
+	spec := types.VirtualMachineConfigSpec{ChangeVersion: get[string](props, propChangeVersion)}
 	for _, disk := range foreign {
 		spec.DeviceChange = append(spec.DeviceChange, deviceChange(types.VirtualDeviceConfigSpecOperationRemove, disk))
 	}
 	action := fmt.Sprintf("detaching from VM %s the disks that are not its own (%d)", t.ref.Value, len(foreign))
-	return t.start(Detach, action, func(c *connection) (*object.Task, error) { return t.object(c).Reconfigure(ctx, spec) })
+	return t.reconfigure(ctx, Detach, action, spec)
 }
 
 // checkSnapshots fails if a snapshot holds someone else's disk. Detaching does not take the disk

@@ -2,11 +2,13 @@ package vsphere
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 )
 
 // Disk names a disk in a way that survives a move to another datastore.
@@ -14,6 +16,8 @@ type Disk struct {
 	Key int32 `json:"key"`
 	// UUID is empty until the clone exists. Before its first boot, the key is enough.
 	UUID string `json:"uuid,omitempty"`
+	// Slot, such as scsi0:1, stands for both until a new disk exists, since vCenter chooses its key.
+	Slot string `json:"slot,omitempty"`
 }
 
 // OwnDisks says which of a VM's disks may be destroyed with it.
@@ -26,12 +30,22 @@ type OwnDisks struct {
 	home string
 }
 
+func (d Disk) describes(disk *types.VirtualDisk, devices object.VirtualDeviceList) bool {
+	return d == identify(disk) || d == Disk{Key: disk.Key} || d == Disk{Slot: slotOf(disk, devices)}
+}
+
+// slotOf names a disk's place as a VM's configuration file does.
+func slotOf(disk *types.VirtualDisk, devices object.VirtualDeviceList) string {
+	bus, _ := busOf(devices.FindByKey(disk.ControllerKey))
+	return fmt.Sprintf("%s:%d", bus.name, ptr.Deref(disk.UnitNumber, 0))
+}
+
 // foreign returns the disks that must outlive the VM.
 func (own OwnDisks) foreign(devices object.VirtualDeviceList) (foreign []*types.VirtualDisk) {
 	for i, disk := range disksOf(devices) {
 		ours := i == 0 && strings.HasPrefix(fileOf(disk).FileName, own.home)
 		if own.Recorded {
-			ours = slices.Contains(own.Disks, Disk{Key: disk.Key}) || slices.Contains(own.Disks, identify(disk))
+			ours = slices.ContainsFunc(own.Disks, func(d Disk) bool { return d.describes(disk, devices) })
 		}
 		if firstClass := disk.VDiskId != nil; firstClass || !ours {
 			foreign = append(foreign, disk)

@@ -27,9 +27,9 @@ func TestForeignDisks(t *testing.T) {
 		"no record, and the first disk lies elsewhere": {OwnDisks{home: "[ds] vm/"}, []int32{2000, 2001, 2002}},
 		"a record of no disks":                         {recorded(), []int32{2000, 2001, 2002}},
 		"keys alone":                                   {recorded(Disk{Key: 2000}, Disk{Key: 2001}), []int32{2002}},
-		"attached later":                               {recorded(Disk{2000, "a"}), []int32{2001, 2002}},
-		"another disk in our slot":                     {recorded(Disk{2000, "a"}, Disk{2001, "gone"}), []int32{2001, 2002}},
-		"first-class even if recorded":                 {recorded(Disk{2000, "a"}, Disk{2001, "b"}, Disk{2002, "c"}), []int32{2002}},
+		"attached later":                               {recorded(Disk{Key: 2000, UUID: "a"}), []int32{2001, 2002}},
+		"another disk in our slot":                     {recorded(Disk{Key: 2000, UUID: "a"}, Disk{Key: 2001, UUID: "gone"}), []int32{2001, 2002}},
+		"first-class even if recorded":                 {recorded(Disk{Key: 2000, UUID: "a"}, Disk{Key: 2001, UUID: "b"}, Disk{Key: 2002, UUID: "c"}), []int32{2002}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var keys []int32
@@ -49,6 +49,6 @@ func TestIdentifyReadsEachBacking(t *testing.T) {
 		&types.VirtualDiskSparseVer2BackingInfo{Uuid: "a"},
 	} {
 		disk := &types.VirtualDisk{VirtualDevice: types.VirtualDevice{Key: 2000, Backing: backing}}
-		NewWithT(t).Expect(identify(disk)).To(Equal(Disk{2000, "a"}))
+		NewWithT(t).Expect(identify(disk)).To(Equal(Disk{Key: 2000, UUID: "a"}))
 	}
 }

@@ -27,6 +27,9 @@ type TaskError struct{ task Task }
 
 func (e *TaskError) Error() string { return e.task.Action + ": " + e.task.LastFailure }
 
+// Operation is the kind of task that failed.
+func (e *TaskError) Operation() Operation { return e.task.Operation }
+
 // faultError is a call that vCenter refused.
 type faultError struct {
 	action  string

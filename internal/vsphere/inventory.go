@@ -29,7 +29,7 @@ type node struct {
 func (c *connection) inventory(ctx context.Context) (*inventory, error) {
 	return c.inventories.get(ctx, struct{}{}, func(ctx context.Context) (*inventory, error) {
 		contents, err := c.list(ctx, c.vim.ServiceContent.RootFolder,
-			[]string{typeFolder, typeDatacenter, "ComputeResource", "HostSystem", typePool, typeDatastore, typeNetwork},
+			[]string{typeFolder, typeDatacenter, "ComputeResource", typeHost, typePool, typeDatastore, typeStoragePod, typeNetwork},
 			types.PropertySpec{Type: "ManagedEntity", PathSet: []string{"name", "parent"}},
 			types.PropertySpec{Type: typeDatacenter, PathSet: []string{"vmFolder"}},
 			types.PropertySpec{Type: typePool, PathSet: []string{"owner"}},
@@ -104,22 +104,36 @@ func (dc datacenter) vmFolder() entity {
 
 func (dc datacenter) folder(name string) (entity, error) {
 	root := dc.vmFolder()
-	if strings.TrimSpace(name) == "" {
+	if blank(name) {
 		return root, nil
 	}
 	return pick("folder", name, root.path, dc.inv.under(root.path, typeFolder))
 }
 
-func (dc datacenter) resourcePool(name string) (entity, error) {
-	pools := dc.inv.under(dc.path, typePool)
-	if strings.TrimSpace(name) == "" {
-		pools = filter(pools, func(e entity) bool { return dc.inv.node(e.ref).parent == dc.inv.node(e.ref).owner })
-	}
-	return pick("resourcePool", name, dc.path+"/host", pools)
+func (dc datacenter) computeResource(name string) (entity, error) {
+	return pick("computeCluster", name, dc.path+"/host", dc.inv.under(dc.path, typeCluster, "ComputeResource"))
 }
 
+// resourcePool looks only within computeCluster, if that is set.
+func (dc datacenter) resourcePool(name, computeCluster string) (entity, error) {
+	field, within := "resourcePool", dc.path
+	if !blank(computeCluster) {
+		compute, err := dc.computeResource(computeCluster)
+		if err != nil {
+			return entity{}, err
+		}
+		field, within = "within compute cluster "+compute.name()+", resourcePool", compute.path
+	}
+	pools := dc.inv.under(within, typePool)
+	if blank(name) {
+		pools = filter(pools, func(e entity) bool { return dc.inv.node(e.ref).parent == dc.inv.node(e.ref).owner })
+	}
+	return pick(field, name, dc.path+"/host", pools)
+}
+
+// datastore also finds a datastore cluster.
 func (dc datacenter) datastore(name string) (entity, error) {
-	return pick("datastore", name, dc.path+"/datastore", dc.inv.under(dc.path, typeDatastore))
+	return pick("datastore", name, dc.path+"/datastore", dc.inv.under(dc.path, typeDatastore, typeStoragePod))
 }
 
 // network settles a name that several port groups share, as NSX's do, by the one that the pool's hosts have.
@@ -129,7 +143,7 @@ func (dc datacenter) network(field, name string, pool moRef) (entity, error) {
 	attached := filter(match(name, base, networks), func(e entity) bool {
 		return slices.Contains(dc.inv.node(dc.inv.node(pool).owner).networks, e.ref)
 	})
-	if len(attached) == 1 && strings.TrimSpace(name) != "" {
+	if len(attached) == 1 && !blank(name) {
 		return attached[0], nil
 	}
 	return pick(field, name, base, networks)
@@ -154,3 +168,17 @@ func (c *connection) inventoryWith(ctx context.Context, ref moRef) (*inventory, 
 
 // name is the last element of the entity's path, as people write it.
 func (e entity) name() string { return unescape(path.Base(e.path)) }
+
+// escapeName writes a name as vCenter does in paths.
+var escapeName = strings.NewReplacer("%", "%25", "/", "%2f", `\`, "%5c").Replace
+
+// namedEntity lets something outside the inventory, such as a tag, be picked by name like the rest.
+func namedEntity(id string, names ...string) entity {
+	e := entity{ref: moRef{Value: id}}
+	for _, name := range names {
+		e.path += "/" + escapeName(name)
+	}
+	return e
+}
+
+func blank(setting string) bool { return strings.TrimSpace(setting) == "" }

@@ -24,6 +24,10 @@ type Identity struct {
 	// Template and Folder are the managed object IDs that the clone used. If they were not recorded, Spec's names stand in.
 	Template, Folder string
 	Spec             infrav1.VirtualMachineCloneSpec
+	// LibraryItem is set, in the place of Template, for a VM from an OVF item.
+	LibraryItem string
+	// Deployment is set from before such a VM is deployed until it has its instance UUID.
+	Deployment *Deployment
 }
 
 // Blank reports whether there can be no VM.
@@ -48,7 +52,7 @@ func (id Identity) lastRef() (ref moRef) {
 // awaitEarlierClones returns a clone task that may be ours, while there is one. A VM that is
 // still being created has no UUID to be found by, so a search proves nothing until then.
 func (t *Tracker) awaitEarlierClones(ctx context.Context, c *connection, id Identity) (*Task, error) {
-	if t.noStrayClone || id.Blank() || id.BIOSUUID != "" {
+	if t.noStrayClone || id.Blank() || id.BIOSUUID != "" || id.LibraryItem != "" {
 		return nil, nil
 	}
 	if t.earlierClones == nil {
@@ -68,18 +72,22 @@ func (t *Tracker) awaitEarlierClones(ctx context.Context, c *connection, id Iden
 	return nil, nil
 }
 
-func (c *connection) runningClones(ctx context.Context, id Identity) (running []moRef, _ error) {
+func (c *connection) runningClones(ctx context.Context, id Identity) ([]moRef, error) {
 	template, err := c.templateOf(ctx, id)
 	if err != nil {
 		return nil, ignoreNameError(err)
 	}
-	tasks, err := c.retrieve(ctx, through(template, "recentTask"), types.PropertySpec{Type: typeTask, PathSet: []string{propTaskState, "info.descriptionId"}})
+	return c.runningTasks(ctx, template, "VirtualMachine.clone")
+}
+
+// runningTasks lists anyone's unfinished tasks on an object that have some text in their description ID.
+func (c *connection) runningTasks(ctx context.Context, on moRef, kind string) (running []moRef, _ error) {
+	tasks, err := c.retrieve(ctx, through(on, "recentTask"), types.PropertySpec{Type: typeTask, PathSet: []string{propTaskState, "info.descriptionId"}})
 	if err != nil && !isNotFound(err) {
-		return nil, c.failed("listing the tasks of template "+template.Value, err)
+		return nil, c.failed("listing the tasks of "+on.String(), err)
 	}
 	for _, task := range tasks {
-		isClone := strings.HasPrefix(get[string](task.PropSet, "info.descriptionId"), "VirtualMachine.clone")
-		if isClone && !ended(get[types.TaskInfoState](task.PropSet, propTaskState)) {
+		if strings.Contains(get[string](task.PropSet, "info.descriptionId"), kind) && !ended(get[types.TaskInfoState](task.PropSet, propTaskState)) {
 			running = append(running, task.Obj)
 		}
 	}
@@ -145,14 +153,11 @@ func (c *connection) checkNoLookalike(ctx context.Context, id Identity) error {
 
 // search goes by the instance UUID where it can, since replicas and restored copies share the BIOS UUID.
 func (c *connection) search(ctx context.Context, id Identity) (vms []*VM, _ error) {
-	uuid := strings.ToLower(cmp.Or(id.InstanceUUID, id.BIOSUUID))
-	res, err := methods.FindAllByUuid(ctx, c.vim, &types.FindAllByUuid{
-		This: *c.vim.ServiceContent.SearchIndex, Uuid: uuid, VmSearch: true, InstanceUuid: new(id.InstanceUUID != ""),
-	})
+	refs, err := c.findByUUID(ctx, strings.ToLower(cmp.Or(id.InstanceUUID, id.BIOSUUID)), id.InstanceUUID != "")
 	if err != nil {
-		return nil, c.failed("looking for the VM with UUID "+uuid, err)
+		return nil, err
 	}
-	for _, ref := range res.Returnval {
+	for _, ref := range refs {
 		vm, _, err := c.readVM(ctx, ref)
 		if err == nil {
 			vms = append(vms, vm)
@@ -161,6 +166,16 @@ func (c *connection) search(ctx context.Context, id Identity) (vms []*VM, _ erro
 		}
 	}
 	return vms, nil
+}
+
+func (c *connection) findByUUID(ctx context.Context, uuid string, instance bool) ([]moRef, error) {
+	res, err := methods.FindAllByUuid(ctx, c.vim, &types.FindAllByUuid{
+		This: *c.vim.ServiceContent.SearchIndex, Uuid: uuid, VmSearch: true, InstanceUuid: &instance,
+	})
+	if err != nil {
+		return nil, c.failed("looking for the VM with UUID "+uuid, err)
+	}
+	return res.Returnval, nil
 }
 
 // choose returns the one VM among a search's results that is certainly ours.

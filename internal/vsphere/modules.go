@@ -5,66 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/vmware/govmomi/vapi/cluster"
 	"github.com/vmware/govmomi/vapi/rest"
 )
 
-// ErrAnswerLost means that vCenter may have done what was asked, though the call failed.
-var ErrAnswerLost = errors.New("vCenter's answer was lost")
-
-// restSession is a session's login to the REST API, made when it is first needed. It expires by itself.
-type restSession struct {
-	mu     sync.Mutex
-	client *rest.Client
-}
-
-// get returns a client that is logged in, and is not the one that has expired.
-func (r *restSession) get(ctx context.Context, s *session, c *connection, expired *rest.Client) (*rest.Client, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.client != nil && r.client != expired {
-		return r.client, nil
-	}
-	r.client = nil
-	client := rest.NewClient(c.vim)
-	limit(client.Client)
-	user := url.UserPassword(s.target.Username, s.target.Password)
-	if err := s.gate.login(ctx, s.target.Password, func() error { return client.Login(ctx, user) }); err != nil {
-		return nil, fmt.Errorf("logging in to the REST API: %w", err)
-	}
-	r.client = client
-	return client, nil
-}
-
-func (r *restSession) logout(ctx context.Context) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.client != nil {
-		_ = r.client.Logout(ctx) // vCenter expires a session that we fail to end.
-	}
-}
-
-// withModules makes a call, and once more if the REST session had expired.
 func (l *Lease) withModules(ctx context.Context, action string, call func(*cluster.Manager) error) error {
 	c, err := l.connection()
 	if err != nil {
 		return err
 	}
-	var client *rest.Client
-	for range 2 {
-		if client, err = l.session.rest.get(ctx, l.session, c, client); err != nil {
-			break
-		}
-		if err = call(cluster.NewManager(client)); !rest.IsStatusError(err, http.StatusUnauthorized) {
-			break
-		}
-	}
-	return explain(action, err)
+	return c.withREST(ctx, action, func(client *rest.Client) error { return call(cluster.NewManager(client)) })
 }
 
 // Modules returns the compute cluster of each cluster module, by the module's UUID.
@@ -89,13 +41,6 @@ func (l *Lease) CreateModule(ctx context.Context, computeCluster string) (uuid s
 		return err
 	})
 	return uuid, err
-}
-
-// restRefused reports whether a REST call failed before it could have an effect. govmomi gives a 400 only as text.
-func restRefused(err error) bool {
-	return strings.HasPrefix(err.Error(), "400 ") || slices.ContainsFunc(
-		[]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable},
-		func(status int) bool { return rest.IsStatusError(err, status) })
 }
 
 // DeleteModule removes a cluster module, if it still exists.

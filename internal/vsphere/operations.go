@@ -1,51 +1,93 @@
 package vsphere
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
+	"fmt"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 )
 
 // ownerKey is the extraConfig key that tells people and tools whose VM this is. It decides nothing.
 const ownerKey = "vesper.vspherevm"
 
-// PlanClone resolves a spec's names and works out its clone. It changes nothing.
-func (t *Tracker) PlanClone(ctx context.Context, spec infrav1.VirtualMachineCloneSpec) (*Plan, error) {
+// PlanClone resolves a spec's names and works out where its clone goes. It changes nothing but to create a missing folder.
+func (t *Tracker) PlanClone(ctx context.Context, spec infrav1.VSphereVMSpec, name string) (*Plan, error) {
 	c, err := t.connection()
 	if err != nil {
 		return nil, err
 	}
 	p, err := c.place(ctx, spec)
 	if err != nil {
-		return nil, c.doubtInventory(err)
+		return nil, err
 	}
-	return newPlan(spec, p)
+	plan, err := newPlan(spec, p)
+	if err == nil {
+		err = c.createFolders(ctx, plan, p)
+	}
+	if err == nil {
+		err = c.chooseStorageAndHost(ctx, plan, p, name)
+	}
+	return plan, c.doubtInventory(err)
 }
 
-// Clone starts a plan's clone, powered off. The plan and instanceUUID must have been recorded.
-func (t *Tracker) Clone(ctx context.Context, plan *Plan, namespace, name, instanceUUID string) (*Task, error) {
-	plan.spec.Config.InstanceUuid = instanceUUID
-	plan.spec.Config.ExtraConfig = extraConfig(map[string]string{ownerKey: namespace + "/" + name})
+// Owner is the VSphereVM that a VM is made for.
+type Owner struct{ Namespace, Name, InstanceUUID string }
+
+func (o Owner) mark(config *types.VirtualMachineConfigSpec) {
+	config.InstanceUuid = o.InstanceUUID
+	config.ExtraConfig = append(config.ExtraConfig, &types.OptionValue{Key: ownerKey, Value: o.Namespace + "/" + o.Name})
+}
+
+// Clone starts a plan's clone, powered off. The plan and the owner's instance UUID must have been recorded.
+func (t *Tracker) Clone(ctx context.Context, plan *Plan, owner Owner) (*Task, error) {
+	owner.mark(plan.spec.Config)
 	return t.start(Clone, plan.action, func(c *connection) (*object.Task, error) {
 		template := object.NewVirtualMachine(c.vim, moRef{Type: typeVM, Value: plan.Template})
-		task, err := template.Clone(ctx, object.NewFolder(c.vim, *plan.spec.Location.Folder), name, plan.spec)
+		task, err := template.Clone(ctx, object.NewFolder(c.vim, *plan.spec.Location.Folder), owner.Name, plan.spec)
 		t.noStrayClone = Refused(err)
 		return task, c.doubtInventory(err)
 	})
 }
 
-// Configure starts writing extraConfig keys to the VM.
-func (t *Tracker) Configure(ctx context.Context, values map[string]string) (*Task, error) {
-	return t.start(Configure, "writing guestinfo to VM "+t.ref.Value, func(c *connection) (*object.Task, error) {
-		return t.object(c).Reconfigure(ctx, types.VirtualMachineConfigSpec{ExtraConfig: extraConfig(values)})
+// Upgrade starts raising the VM's hardware version. It returns no task if the VM has that version or a later one.
+func (t *Tracker) Upgrade(ctx context.Context, present *Hardware, version string) (*Task, error) {
+	wanted := hardwareVersion(version)
+	if wanted <= present.version {
+		return nil, nil
+	}
+	return t.start(Upgrade, fmt.Sprintf("upgrading VM %s to hardwareVersion %s", t.ref.Value, wanted), func(c *connection) (*object.Task, error) {
+		return t.object(c).UpgradeVM(ctx, wanted.String())
 	})
+}
+
+// Configure starts writing extraConfig keys to the VM, and adding the PCI devices that it
+// lacks. Those are not part of the clone, since they may need the upgrade that follows it.
+func (t *Tracker) Configure(ctx context.Context, values map[string]string, present *Hardware, pci []infrav1.PCIDeviceSpec) (*Task, error) {
+	action := "writing guestinfo to VM " + t.ref.Value
+	spec := types.VirtualMachineConfigSpec{ExtraConfig: extraConfig(values), DeviceChange: addPCIDevices(present.MissingPCIDevices(pci))}
+	if len(spec.DeviceChange) > 0 {
+		// An earlier attempt whose answer was lost may still add them.
+		spec.ChangeVersion, action = present.changeVersion, action+", and adding its pciDevices"
+	}
+	return t.reconfigure(ctx, Configure, action, spec)
+}
+
+// Scrub starts removing the keys that hold bootstrap data from the VM.
+func (t *Tracker) Scrub(ctx context.Context) (*Task, error) {
+	empty := map[string]string{}
+	for _, key := range guest.BootstrapKeys() {
+		empty[key] = ""
+	}
+	return t.reconfigure(ctx, Scrub, "removing the bootstrap data from VM "+t.ref.Value, types.VirtualMachineConfigSpec{ExtraConfig: extraConfig(empty)})
+}
+
+func (t *Tracker) reconfigure(ctx context.Context, operation Operation, action string, spec types.VirtualMachineConfigSpec) (*Task, error) {
+	return t.start(operation, action, func(c *connection) (*object.Task, error) { return t.object(c).Reconfigure(ctx, spec) })
 }
 
 // PowerOn starts powering the VM on.
@@ -90,62 +132,4 @@ func (t *Tracker) start(operation Operation, action string, call func(*connectio
 	}
 	t.follow()
 	return t.task, nil
-}
-
-// Hardware is the part of a VM's devices that we keep track of.
-type Hardware struct {
-	// MACs are in the order in which the cards were added.
-	MACs  []string
-	Disks []Disk
-	// ComputeCluster is "" on a standalone host.
-	ComputeCluster string
-}
-
-// ReadHardware reads the VM's devices straight from vCenter.
-func (t *Tracker) ReadHardware(ctx context.Context) (*Hardware, error) {
-	c, err := t.connection()
-	if err != nil {
-		return nil, err
-	}
-	props, err := c.read(ctx, t.ref, propDevices, "resourcePool")
-	if err != nil {
-		return nil, c.failed("reading the devices of VM "+t.ref.Value, err)
-	}
-	pool := get[moRef](props, "resourcePool")
-	inv, err := c.inventoryWith(ctx, pool)
-	if err != nil {
-		return nil, err
-	}
-	devices := hardwareOf(props).devices
-	hw := &Hardware{MACs: macsOf(devices), ComputeCluster: inv.computeCluster(pool)}
-	for _, disk := range disksOf(devices) {
-		hw.Disks = append(hw.Disks, identify(disk))
-	}
-	return hw, nil
-}
-
-func macsOf(devices object.VirtualDeviceList) (macs []string) {
-	var cards []*types.VirtualEthernetCard
-	for _, device := range devices {
-		if card, ok := device.(types.BaseVirtualEthernetCard); ok {
-			cards = append(cards, card.GetVirtualEthernetCard())
-		}
-	}
-	slices.SortFunc(cards, func(a, b *types.VirtualEthernetCard) int { return cmp.Compare(a.Key, b.Key) })
-	for _, card := range cards {
-		macs = append(macs, strings.ToLower(card.MacAddress))
-	}
-	return macs
-}
-
-// HasExtraConfig reports whether the VM has an extraConfig key.
-func (t *Tracker) HasExtraConfig(ctx context.Context, key string) (bool, error) {
-	c, err := t.connection()
-	if err != nil {
-		return false, err
-	}
-	props, err := c.read(ctx, t.ref, "config.extraConfig")
-	return slices.ContainsFunc(get[types.ArrayOfOptionValue](props, "config.extraConfig").OptionValue, func(option types.BaseOptionValue) bool {
-		return option.GetOptionValue().Key == key
-	}), c.failed("reading the guestinfo of VM "+t.ref.Value, err)
 }

@@ -4,120 +4,72 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
-	"github.com/vmware/govmomi/find"
-	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
 // placement is a spec with its names resolved.
 type placement struct {
-	template       *template
-	folder, pool   entity
+	template     *template
+	folder, pool entity
+	// newFolders are to be created below folder, each in the one before, and the VM goes in the last.
+	newFolders     []string
 	computeCluster string
-	datastore      *moRef // nil leaves the clone on its template's
-	policyID       string
+	hosts          *hostGroup // nil leaves the host to DRS
+	storage        storage
 	networks       []types.BaseVirtualDeviceBackingInfo
+	key            *types.CryptoKeyId
+	labels         labels
 }
 
-func (c *connection) place(ctx context.Context, spec infrav1.VirtualMachineCloneSpec) (p placement, _ error) {
+// resolve looks up every name of a spec, and returns all that is wrong with them. It changes nothing.
+func (c *connection) resolve(ctx context.Context, spec infrav1.VSphereVMSpec) (p placement, problems []error) {
 	dc, err := c.datacenter(ctx, spec.Datacenter)
 	if err != nil {
-		return p, err
+		return p, []error{err}
 	}
-	if p.folder, err = dc.folder(spec.Folder); err != nil {
-		return p, err
+	note := func(errs ...error) {
+		problems = append(problems, filter(errs, func(err error) bool { return err != nil })...)
 	}
-	if p.pool, err = dc.resourcePool(spec.ResourcePool); err != nil {
-		return p, err
+	p.folder, p.newFolders, err = dc.folderToBe(spec.Folder, ptr.Deref(spec.CreateFolder, false))
+	note(err)
+	p.pool, err = dc.resourcePool(spec.ResourcePool, spec.ComputeCluster)
+	note(err)
+	if p.computeCluster = dc.inv.computeCluster(p.pool.ref); err == nil {
+		p.hosts, err = c.hostGroup(ctx, dc.inv.node(p.pool.ref).owner, spec.Hosts)
+		note(err)
 	}
-	p.computeCluster = dc.inv.computeCluster(p.pool.ref)
-	if err := c.placeStorage(ctx, dc, spec, &p); err != nil {
-		return p, err
-	}
-	if p.networks, err = c.networkBackings(ctx, dc, spec.Network.Devices, p.pool.ref); err != nil {
-		return p, err
-	}
+	p.key, err = c.cryptoKey(ctx, spec.CryptoKeyID)
+	note(err)
+	var errs []error
+	p.storage, errs = c.resolveStorage(ctx, dc, spec.VirtualMachineCloneSpec, p)
+	note(errs...)
+	p.networks, errs = c.networkBackings(ctx, dc, spec.Network.Devices, p.pool.ref)
+	note(errs...)
 	p.template, err = c.template(ctx, dc, spec.Template, spec.Snapshot)
-	return p, err
+	note(err)
+	p.labels, errs = c.resolveLabels(ctx, spec.VirtualMachineCloneSpec)
+	note(errs...)
+	return p, problems
 }
 
-// placeStorage chooses the datastore, since a policy alone does not.
-func (c *connection) placeStorage(ctx context.Context, dc datacenter, spec infrav1.VirtualMachineCloneSpec, p *placement) error {
-	if strings.TrimSpace(spec.Datastore) != "" {
-		datastore, err := dc.datastore(spec.Datastore)
-		if err != nil {
-			return err
-		}
-		p.datastore = &datastore.ref
-	}
-	name := strings.TrimSpace(spec.StoragePolicyName)
-	if name == "" {
-		return nil
-	}
-	policy, err := c.storagePolicy(ctx, name, dc.inv.node(p.pool.ref).owner)
-	switch {
-	case err != nil:
-		return err
-	case len(policy.datastores) == 0:
-		return fmt.Errorf("no usable datastore of %s complies with storagePolicyName %q", p.pool.path, name)
-	case p.datastore == nil:
-		p.datastore = &policy.datastores[0]
-	case !slices.Contains(policy.datastores, *p.datastore):
-		return fmt.Errorf("datastore %q is not usable from %s, or does not comply with storagePolicyName %q", spec.Datastore, p.pool.path, name)
-	}
-	p.policyID = policy.id
-	return nil
+// place is resolve for a VM that is about to be made.
+func (c *connection) place(ctx context.Context, spec infrav1.VSphereVMSpec) (placement, error) {
+	p, problems := c.resolve(ctx, spec)
+	return p, c.doubtInventory(errors.Join(problems...))
 }
 
-func (c *connection) networkBackings(ctx context.Context, dc datacenter, devices []infrav1.NetworkDeviceSpec, pool moRef) ([]types.BaseVirtualDeviceBackingInfo, error) {
-	backings := make([]types.BaseVirtualDeviceBackingInfo, len(devices))
-	for i, device := range devices {
-		key := networkKey{field: fmt.Sprintf("network.devices[%d].networkName", i), name: device.NetworkName, pool: pool}
-		var err error
-		backings[i], err = c.backings.get(ctx, key, func(ctx context.Context) (types.BaseVirtualDeviceBackingInfo, error) {
-			network, err := c.findNetwork(ctx, dc, key)
-			if err != nil {
-				return nil, err
-			}
-			backing, err := network.EthernetCardBackingInfo(ctx)
-			return backing, c.failed(fmt.Sprintf("reading %s %q", key.field, key.name), err)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return backings, nil
-}
+// unfitError is something that vCenter has, but not in the state that a setting needs.
+type unfitError struct{ error }
 
-type networkKey struct {
-	field, name string
-	pool        moRef
-}
-
-// findNetwork leaves to govmomi the names that are not inventory paths: switch/portgroup, and NSX's segment and switch IDs.
-func (c *connection) findNetwork(ctx context.Context, dc datacenter, key networkKey) (object.NetworkReference, error) {
-	found, err := dc.network(key.field, key.name, key.pool)
-	if unmatched, ok := errors.AsType[*nameError](err); ok && len(unmatched.matches) == 0 {
-		finder := find.NewFinder(c.vim).SetDatacenter(object.NewDatacenter(c.vim, dc.ref))
-		if network, finderErr := finder.Network(ctx, strings.TrimSpace(key.name)); finderErr == nil {
-			return network, nil
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	network, _ := object.NewReference(c.vim, found.ref).(object.NetworkReference) // Only networks were candidates.
-	return network, nil
-}
+func unfit(format string, args ...any) error { return unfitError{fmt.Errorf(format, args...)} }
 
 // doubtInventory passes on an error, and drops the cache if stale names could have caused it.
 func (c *connection) doubtInventory(err error) error {
-	if isNameError(err) || isNotFound(err) {
+	if isMisconfiguration(err) || isNotFound(err) {
 		c.forgetInventory()
 	}
 	return err
@@ -126,6 +78,17 @@ func (c *connection) doubtInventory(err error) error {
 func isNameError(err error) bool {
 	_, ok := errors.AsType[*nameError](err)
 	return ok
+}
+
+func matchesNothing(err error) bool {
+	unmatched, ok := errors.AsType[*nameError](err)
+	return ok && len(unmatched.matches) == 0
+}
+
+// isMisconfiguration tells vCenter's answer that a setting is wrong from a failure to ask it.
+func isMisconfiguration(err error) bool {
+	_, isUnfit := errors.AsType[unfitError](err)
+	return isUnfit || isNameError(err)
 }
 
 // ComputeCluster returns the ID of the compute cluster that a spec places VMs in, or "" for a standalone host.
@@ -138,6 +101,6 @@ func (l *Lease) ComputeCluster(ctx context.Context, spec infrav1.VirtualMachineC
 	if err != nil {
 		return "", c.doubtInventory(err)
 	}
-	pool, err := dc.resourcePool(spec.ResourcePool)
+	pool, err := dc.resourcePool(spec.ResourcePool, "")
 	return dc.inv.computeCluster(pool.ref), c.doubtInventory(err)
 }

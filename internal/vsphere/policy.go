@@ -1,74 +1,73 @@
 package vsphere
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/vmware/govmomi/pbm"
 	pbmtypes "github.com/vmware/govmomi/pbm/types"
-	"github.com/vmware/govmomi/vim25/types"
 )
 
-// storagePolicy is a policy as it applies to one compute resource.
-type storagePolicy struct {
-	id string
-	// datastores are those that comply and can take a VM, the one with most room first.
-	datastores []moRef
-}
-
-type policyKey struct {
-	name    string
-	compute moRef
-}
-
-func (c *connection) storagePolicy(ctx context.Context, name string, compute moRef) (storagePolicy, error) {
-	return c.policies.get(ctx, policyKey{name, compute}, func(ctx context.Context) (storagePolicy, error) {
-		policy, err := c.readStoragePolicy(ctx, name, compute)
-		return policy, c.failed(fmt.Sprintf("reading storagePolicyName %q", name), err)
-	})
-}
-
-func (c *connection) readStoragePolicy(ctx context.Context, name string, compute moRef) (policy storagePolicy, _ error) {
+func (c *connection) withPolicies(ctx context.Context, action string, call func(context.Context, *pbm.Client) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	client, err := pbm.NewClient(ctx, c.vim)
-	if err != nil {
-		return policy, err
+	if err == nil {
+		limit(client.Client)
+		err = call(ctx, client)
 	}
-	limit(client.Client)
-	if policy.id, err = client.ProfileIDByName(ctx, name); err != nil {
-		return policy, err
-	}
-	usable, err := c.usableDatastores(ctx, compute)
-	if err != nil || len(usable) == 0 {
-		return policy, err
-	}
-	hubs := make([]pbmtypes.PbmPlacementHub, len(usable))
-	for i, ref := range usable {
-		hubs[i] = pbmtypes.PbmPlacementHub{HubType: ref.Type, HubId: ref.Value}
-	}
-	result, err := client.CheckRequirements(ctx, hubs, nil, []pbmtypes.BasePbmPlacementRequirement{
-		&pbmtypes.PbmPlacementCapabilityProfileRequirement{ProfileId: pbmtypes.PbmProfileId{UniqueId: policy.id}},
-	})
-	compatible := result.CompatibleDatastores()
-	policy.datastores = filter(usable, func(ref moRef) bool {
-		return slices.ContainsFunc(compatible, func(hub pbmtypes.PbmPlacementHub) bool { return hub.HubId == ref.Value })
-	})
-	return policy, err
+	return c.failed(action, err)
 }
 
-// usableDatastores lists a compute resource's datastores that are up and not in maintenance, the one with most room first.
-func (c *connection) usableDatastores(ctx context.Context, compute moRef) (usable []moRef, _ error) {
-	contents, err := c.retrieve(ctx, through(compute, "datastore"), types.PropertySpec{Type: typeDatastore, PathSet: []string{"summary"}})
-	free := map[moRef]int64{}
-	for _, content := range contents {
-		summary := get[types.DatastoreSummary](content.PropSet, "summary")
-		if summary.Accessible && cmp.Or(summary.MaintenanceMode, "normal") == "normal" {
-			usable, free[content.Obj] = append(usable, content.Obj), summary.FreeSpace
-		}
+// policyID returns "" for a blank name.
+func (c *connection) policyID(ctx context.Context, field, name string) (string, error) {
+	if blank(name) {
+		return "", nil
 	}
-	slices.SortStableFunc(usable, func(a, b moRef) int { return cmp.Compare(free[b], free[a]) })
-	return usable, err
+	policies, err := c.policies.get(ctx, struct{}{}, c.readPolicies)
+	if err != nil {
+		return "", err
+	}
+	found, err := pick(field, name, "/", policies)
+	return found.ref.Value, err
+}
+
+func (c *connection) readPolicies(ctx context.Context) (policies []entity, err error) {
+	err = c.withPolicies(ctx, "listing storage policies", func(ctx context.Context, client *pbm.Client) error {
+		storage := pbmtypes.PbmProfileResourceType{ResourceType: string(pbmtypes.PbmProfileResourceTypeEnumSTORAGE)}
+		ids, err := client.QueryProfile(ctx, storage, string(pbmtypes.PbmProfileCategoryEnumREQUIREMENT))
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		profiles, err := client.RetrieveContent(ctx, ids)
+		for _, profile := range profiles {
+			policies = append(policies, namedEntity(profile.GetPbmProfile().ProfileId.UniqueId, profile.GetPbmProfile().Name))
+		}
+		return err
+	})
+	return policies, err
+}
+
+type complianceKey struct {
+	policyID string
+	compute  moRef
+}
+
+// compliantDatastores lists those of a compute resource's datastores that suit a policy.
+func (c *connection) compliantDatastores(ctx context.Context, inv *inventory, key complianceKey) ([]moRef, error) {
+	return c.compliance.get(ctx, key, func(ctx context.Context) (compliant []moRef, err error) {
+		var hubs []pbmtypes.PbmPlacementHub
+		for _, ref := range inv.node(key.compute).datastores {
+			hubs = append(hubs, pbmtypes.PbmPlacementHub{HubType: ref.Type, HubId: ref.Value})
+		}
+		err = c.withPolicies(ctx, "checking datastores against storagePolicyName", func(ctx context.Context, client *pbm.Client) error {
+			result, err := client.CheckRequirements(ctx, hubs, nil, []pbmtypes.BasePbmPlacementRequirement{
+				&pbmtypes.PbmPlacementCapabilityProfileRequirement{ProfileId: pbmtypes.PbmProfileId{UniqueId: key.policyID}},
+			})
+			for _, hub := range result.CompatibleDatastores() {
+				compliant = append(compliant, moRef{Type: hub.HubType, Value: hub.HubId})
+			}
+			return err
+		})
+		return compliant, err
+	})
 }

@@ -18,13 +18,15 @@ type Pool struct {
 	closed   bool
 	sessions map[Target]*session
 	gates    map[account]*loginGate
+	// groupEdits has a lock for each server, since accounts share its VM groups.
+	groupEdits map[string]*sync.Mutex
 }
 
 type account struct{ server, username string }
 
 // NewPool returns an empty pool.
 func NewPool() *Pool {
-	return &Pool{sessions: map[Target]*session{}, gates: map[account]*loginGate{}}
+	return &Pool{sessions: map[Target]*session{}, gates: map[account]*loginGate{}, groupEdits: map[string]*sync.Mutex{}}
 }
 
 // Start waits for ctx to end, and then logs every session out.
@@ -67,6 +69,15 @@ func (p *Pool) gate(target Target) *loginGate {
 		p.gates[key] = newLoginGate()
 	}
 	return p.gates[key]
+}
+
+func (p *Pool) groupEditLock(server string) *sync.Mutex {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.groupEdits[server] == nil {
+		p.groupEdits[server] = &sync.Mutex{}
+	}
+	return p.groupEdits[server]
 }
 
 func (p *Pool) release(s *session, lease *Lease) {

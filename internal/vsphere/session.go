@@ -35,6 +35,8 @@ type session struct {
 	watcher *watcher
 	rest    restSession
 	stop    context.CancelFunc
+	// deploys has a place for each OVF deploy that may hold a connection.
+	deploys chan struct{}
 
 	mu      sync.Mutex
 	current *connection
@@ -42,7 +44,7 @@ type session struct {
 }
 
 func newSession(target Target, client *soap.Client, gate *loginGate, stop context.CancelFunc) *session {
-	return &session{target: target, client: client, gate: gate, stop: stop, watcher: newWatcher(), err: ErrPending}
+	return &session{target: target, client: client, gate: gate, stop: stop, watcher: newWatcher(), deploys: make(chan struct{}, maxDeploys), err: ErrPending}
 }
 
 func (s *session) connection() (*connection, error) {
@@ -127,7 +129,7 @@ func (s *session) serve(ctx context.Context, vim *vim25.Client) (time.Duration, 
 		return 0, explain("starting to watch VMs", err)
 	}
 	s.watcher.reset()
-	s.set(&connection{vim: vim, drop: drop}, nil)
+	s.set(&connection{session: s, vim: vim, drop: drop, joiners: joiners{}}, nil)
 	since := time.Now()
 	err := s.watcher.run(watching, collector)
 	return time.Since(since), explain("watching VMs", err)

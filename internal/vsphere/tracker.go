@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,13 @@ type Operation string
 // The operations of a VM's life.
 const (
 	Clone     Operation = "clone"
+	Claim     Operation = "claim"
+	Upgrade   Operation = "upgrade"
 	Configure Operation = "configure"
+	JoinGroup Operation = "join group"
+	// AwaitTurn follows someone else's task, whose result does not matter.
+	AwaitTurn Operation = "await turn"
+	Scrub     Operation = "scrub"
 	PowerOn   Operation = "power on"
 	PowerOff  Operation = "power off"
 	Detach    Operation = "detach"
@@ -33,10 +40,11 @@ type Task struct {
 
 func (t *Task) ref() moRef { return moRef{Type: typeTask, Value: t.ID} }
 
-// Observation is the state of one VM. With neither a VM nor a Task, the VM is proven absent.
+// Observation is the state of one VM. With no VM, no Task and no Deploy, the VM is proven absent.
 type Observation struct {
-	VM   *VM
-	Task *Task
+	VM     *VM
+	Task   *Task
+	Deploy DeployState
 	// Succeeded is the last operation that this process saw through.
 	Succeeded Operation
 }
@@ -59,6 +67,7 @@ type Tracker struct {
 	noStrayClone bool
 	// earlierClones may include such a clone. It is nil until they have been listed.
 	earlierClones []moRef
+	deploy        deployAttempt
 }
 
 // NewTracker returns a tracker that knows nothing yet. wake is as for NewLease.
@@ -72,8 +81,11 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 		return Observation{}, err
 	}
 	defer t.follow()
-	if err := t.concludeTask(c); err != nil {
+	if err := errors.Join(t.concludeTask(c), t.concludeDeploy(c)); err != nil {
 		return Observation{}, err
+	}
+	if t.deploy.result != nil {
+		return Observation{Task: &t.deploy.task}, nil
 	}
 	seen := Observation{Task: t.task, Succeeded: t.succeeded}
 	if t.task != nil {
@@ -88,7 +100,10 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 	if seen.Task, err = t.awaitEarlierClones(ctx, c, id); seen.Task != nil || err != nil {
 		return seen, err
 	}
-	return seen, t.locate(ctx, c, id)
+	if err = t.locate(ctx, c, id); err == nil && id.Deployment != nil {
+		seen.Deploy, err = t.locateDeployed(ctx, c, id)
+	}
+	return seen, err
 }
 
 func (t *Tracker) follow() {
@@ -116,7 +131,7 @@ func (t *Tracker) concludeTask(c *connection) error {
 	if !ended(info.state) {
 		return nil
 	}
-	if info.state == types.TaskInfoStateSuccess || wasThereAlready(task.Operation, info.fault.Fault) {
+	if info.state == types.TaskInfoStateSuccess || harmless(task.Operation, info.fault.Fault) {
 		t.recordSuccess(task.Operation, info.result)
 		return nil
 	}
@@ -131,10 +146,12 @@ func (t *Tracker) concludeTask(c *connection) error {
 	return &TaskError{task}
 }
 
-// wasThereAlready reports whether a power task failed only because the VM had the state that it was to get.
-func wasThereAlready(operation Operation, fault types.BaseMethodFault) bool {
-	wrong, ok := fault.(*types.InvalidPowerState)
-	return ok && (operation == PowerOn && Power(wrong.ExistingState) == PoweredOn || operation == PowerOff && Power(wrong.ExistingState) == PoweredOff)
+// harmless reports whether a task's failure leaves the VM as the task was to leave it.
+func harmless(operation Operation, fault types.BaseMethodFault) bool {
+	if wrong, ok := fault.(*types.InvalidPowerState); ok {
+		return operation == PowerOn && Power(wrong.ExistingState) == PoweredOn || operation == PowerOff && Power(wrong.ExistingState) == PoweredOff
+	}
+	return operation == AwaitTurn
 }
 
 func (t *Tracker) recordSuccess(operation Operation, result moRef) {
@@ -148,7 +165,7 @@ func (t *Tracker) recordSuccess(operation Operation, result moRef) {
 		t.expected = PoweredOff
 	case Destroy:
 		t.ref, t.certain, t.noStrayClone = moRef{}, false, true
-	case Configure, Detach:
+	default:
 	}
 }
 

@@ -52,6 +52,10 @@ func (s *strictVM) checkClone(ctx *simulator.Context, req *types.CloneVM_Task) t
 		return &types.InvalidArgument{InvalidProperty: "spec.location.pool"}
 	case isLinked(spec) && spec.Snapshot == nil:
 		return &types.InvalidArgument{InvalidProperty: "spec.location.diskMoveType"}
+	case isLinked(spec) && spec.Location.CryptoSpec != nil:
+		return &types.InvalidArgument{InvalidProperty: "spec.location.cryptoSpec"}
+	case spec.Location.Datastore != nil && spec.Location.Datastore.Type != "Datastore":
+		return &types.InvalidArgument{InvalidProperty: "spec.location.datastore"}
 	case len(spec.Location.DeviceChange) > 0:
 		return &types.NotSupported{} // vCenter would ignore most of it.
 	case spec.PowerOn:
@@ -90,8 +94,9 @@ func (s *strictVM) clone(ctx *simulator.Context, req *types.CloneVM_Task) (types
 	ctx.WithLock(vm, func() {
 		vm.Guest.Net = nil // Only a running guest reports cards.
 		for _, device := range vm.Config.Hardware.Device {
-			if backing, ok := device.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok && isLinked(req.Spec) {
-				backing.Parent, _ = source.FindByKey(device.GetVirtualDevice().Key).GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo)
+			original := source.FindByKey(device.GetVirtualDevice().Key)
+			if backing, ok := device.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok && isLinked(req.Spec) && original != nil {
+				backing.Parent, _ = original.GetVirtualDevice().Backing.(*types.VirtualDiskFlatVer2BackingInfo)
 			}
 		}
 	})

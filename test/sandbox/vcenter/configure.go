@@ -15,14 +15,20 @@ import (
 )
 
 const (
-	maxCards     = 10
-	firstCardKey = 4000
+	maxCards           = 10
+	firstCardKey       = 4000
+	firstControllerKey = 1000
 	// maxGuestInfo is the most that a guest is known to be able to read from one key.
 	maxGuestInfo = 64 << 10
 )
 
 func (s *strictVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM_Task) soap.HasFault {
-	s.note(ctx, s.describe(ctx).Name)
+	name := s.describe(ctx).Name
+	if s.note(ctx, name); isClient(ctx) {
+		s.vcenter.locked(func() {
+			s.vcenter.reconfigures[name] = append(s.vcenter.reconfigures[name], types.MustDeepCopy(req.Spec))
+		})
+	}
 	task := s.startTask(ctx, "reconfigure", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
 		config := configOf(ctx, s.vm)
 		if req.Spec.ChangeVersion != "" && req.Spec.ChangeVersion != config.ChangeVersion {
@@ -37,12 +43,29 @@ func (s *strictVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM_
 				s.vcenter.bury(VM{Disks: []Disk{describeDisk(disk)}})
 			}
 		}
+		if isClient(ctx) {
+			s.vcenter.adaptDevices(req.Spec.DeviceChange, config.Hardware.Device)
+		}
 		return reconfigure(ctx, s.vm, req.Spec)
 	})
 	return &methods.ReconfigVM_TaskBody{Res: &types.ReconfigVM_TaskResponse{Returnval: task}}
 }
 
+func (s *strictVM) UpgradeVMTask(ctx *simulator.Context, req *types.UpgradeVM_Task) soap.HasFault {
+	s.note(ctx, s.describe(ctx).Name)
+	task := s.startTask(ctx, "upgradeVirtualHardware", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+		return delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault { return s.vm.UpgradeVMTask(ctx, req) })
+	})
+	return &methods.UpgradeVM_TaskBody{Res: &types.UpgradeVM_TaskResponse{Returnval: task}}
+}
+
 func reconfigure(ctx *simulator.Context, vm *simulator.VirtualMachine, spec types.VirtualMachineConfigSpec) (types.AnyType, types.BaseMethodFault) {
+	// An empty value removes a key. The simulator would add one that is not there.
+	present := describe(ctx, vm).ExtraConfig
+	spec.ExtraConfig = slices.DeleteFunc(slices.Clone(spec.ExtraConfig), func(option types.BaseOptionValue) bool {
+		value, _ := option.GetOptionValue().Value.(string)
+		return value == "" && present[option.GetOptionValue().Key] == ""
+	})
 	defer ctx.Map.AtomicUpdate(ctx, vm, []types.PropertyChange{{Name: "config.changeVersion", Val: time.Now().Format(time.RFC3339Nano)}})
 	return delegate(ctx, vm, func(ctx *simulator.Context) soap.HasFault {
 		return vm.ReconfigVMTask(ctx, &types.ReconfigVM_Task{This: vm.Self, Spec: spec})
@@ -68,6 +91,12 @@ func checkConfig(ctx *simulator.Context, spec *types.VirtualMachineConfigSpec, p
 			return &types.InvalidArgument{InvalidProperty: "configSpec.extraConfig"}
 		}
 	}
+	for _, change := range spec.DeviceChange {
+		_, dynamic := change.GetVirtualDeviceConfigSpec().Device.GetVirtualDevice().Backing.(*types.VirtualPCIPassthroughDynamicBackingInfo)
+		if dynamic && types.MustParseHardwareVersion(present.Version) < types.VMX17 {
+			return &types.DeviceUnsupportedForVmVersion{CurrentVersion: present.Version, ExpectedVersion: types.VMX17.String()}
+		}
+	}
 	return checkDevices(ctx, spec.DeviceChange, present.Hardware.Device, linked)
 }
 
@@ -78,7 +107,7 @@ func checkDevices(ctx *simulator.Context, changes []types.BaseVirtualDeviceConfi
 		existing, valid := devices.FindByKey(spec.Device.GetVirtualDevice().Key), false
 		switch spec.Operation {
 		case types.VirtualDeviceConfigSpecOperationAdd:
-			valid, devices = existing == nil && hasNetwork(ctx, spec.Device), append(devices, spec.Device)
+			valid, devices = existing == nil && hasNetwork(ctx, spec.Device) && hasFreeSlot(spec, devices), append(devices, spec.Device)
 		case types.VirtualDeviceConfigSpecOperationRemove:
 			valid, devices = existing != nil, slices.DeleteFunc(devices, func(d types.BaseVirtualDevice) bool { return d == existing })
 		case types.VirtualDeviceConfigSpecOperationEdit:
@@ -92,6 +121,21 @@ func checkDevices(ctx *simulator.Context, changes []types.BaseVirtualDeviceConfi
 		return &types.TooManyDevices{}
 	}
 	return nil
+}
+
+// hasFreeSlot holds for any new device but a disk, which needs a file and a unit that its SCSI controller has free.
+func hasFreeSlot(spec *types.VirtualDeviceConfigSpec, devices object.VirtualDeviceList) bool {
+	disk, isDisk := spec.Device.(*types.VirtualDisk)
+	if !isDisk {
+		return true
+	}
+	_, isSCSI := devices.FindByKey(disk.ControllerKey).(types.BaseVirtualSCSIController)
+	unit := ptr.Deref(disk.UnitNumber, -1)
+	taken := slices.ContainsFunc(devices, func(d types.BaseVirtualDevice) bool {
+		return d.GetVirtualDevice().ControllerKey == disk.ControllerKey && ptr.Equal(d.GetVirtualDevice().UnitNumber, disk.UnitNumber)
+	})
+	hasFile := spec.FileOperation == types.VirtualDeviceConfigSpecFileOperationCreate || describeDisk(disk).File != ""
+	return isSCSI && hasFile && !taken && unit >= 0 && unit <= 15 && unit != 7
 }
 
 func hasNetwork(ctx *simulator.Context, device types.BaseVirtualDevice) bool {

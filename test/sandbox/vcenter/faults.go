@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -16,7 +17,7 @@ import (
 
 // Fault makes the calls of one method go wrong. Set one of its effects.
 type Fault struct {
-	// Method is a SOAP method such as CloneVM_Task, or one of the REST calls in modules.go. Empty means all.
+	// Method is a SOAP method such as CloneVM_Task, or a REST call such as CreateModule. Empty means all.
 	Method string
 	// Times is how many calls it applies to. Zero means until it is removed.
 	Times int
@@ -65,7 +66,10 @@ var soapMethod = regexp.MustCompile(`Body[^>]*>\s*<(\w+)`)
 // frontDoor is what clients reach.
 func (v *VCenter) frontDoor() http.Handler {
 	mux := http.NewServeMux()
+	v.handleRESTSessions(mux)
 	v.handleModules(mux)
+	v.handleTags(mux)
+	v.handleLibrary(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		method := soapMethod.FindSubmatch(body)
@@ -124,10 +128,20 @@ func (v *VCenter) route(ctx *simulator.Context, method *simulator.Method) (mo.Re
 		v.waits.endSessions(ctx.Session.Key)
 	case "WaitForUpdatesEx", "CancelWaitForUpdates":
 		handler = v.waits
-	case "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "ShutdownGuest", "Destroy_Task":
+	case "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "ShutdownGuest", "Destroy_Task", "UpgradeVM_Task":
 		if vm, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachine); ok {
-			handler = &strictVM{vcenter: v, vm: vm, method: method.Name}
+			handler = &strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}
 		}
+	case EditCluster:
+		if cluster, ok := ctx.Map.Get(method.This).(*simulator.ClusterComputeResource); ok {
+			handler = &strictCluster{call: call{vcenter: v, on: cluster, method: method.Name}, cluster: cluster}
+		}
+	case "RecommendDatastores":
+		handler = &storageDRS{vcenter: v}
+	case "CreateFolder":
+		// vCenter takes names escaped, and the simulator would escape them once more.
+		request, _ := method.Body.(*types.CreateFolder)
+		request.Name = strings.NewReplacer("%25", "%", "%2f", "/", "%5c", `\`).Replace(request.Name)
 	}
 	if handler != nil {
 		method.This = handler.Reference() // Otherwise the simulator prefers its own object.

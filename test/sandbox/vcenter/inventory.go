@@ -2,6 +2,7 @@ package vcenter
 
 import (
 	"context"
+	"errors"
 
 	"github.com/vmware/govmomi/find"
 	"github.com/vmware/govmomi/object"
@@ -25,11 +26,15 @@ const (
 	// FlatTemplate has no snapshot.
 	FlatTemplate    = "ubuntu-flat"
 	TemplateDiskGiB = 20
+	// TwoDiskTemplate has a second disk of the same size, and no snapshot.
+	TwoDiskTemplate = "two-disks"
+	// TemplateHardware is every template's hardware version.
+	TemplateHardware = "vmx-15"
 )
 
 func newModel(version string) *simulator.Model {
 	model := simulator.VPX()
-	model.Cluster, model.Machine = 2, 0
+	model.Cluster, model.Machine, model.Datastore = 2, 0, 3
 	model.ServiceContent.About.Version, model.ServiceContent.About.ApiVersion = version, version+".0"
 	return model
 }
@@ -48,19 +53,29 @@ func (v *VCenter) furnish(ctx context.Context) error {
 	if _, err := root.CreateFolder(ctx, Folder); err != nil {
 		return err
 	}
-	for _, name := range []string{Template, FlatTemplate} {
-		vm, err := v.CreateVM(ctx, root, name)
-		if err == nil && name == Template {
-			err = Done(vm.CreateSnapshot(ctx, TemplateSnapshot, "", false, false))
-		}
-		if err != nil {
-			return err
-		}
-		if err := vm.MarkAsTemplate(ctx); err != nil {
+	for _, name := range []string{Template, FlatTemplate, TwoDiskTemplate, backingVMName} {
+		if err := v.createTemplate(ctx, root, name); err != nil {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(v.furnishStorage(ctx, datacenter), v.furnishZones(ctx, datacenter))
+}
+
+func (v *VCenter) createTemplate(ctx context.Context, folder *object.Folder, name string) error {
+	vm, err := v.CreateVM(ctx, folder, name)
+	if err != nil {
+		return err
+	}
+	switch name {
+	case Template, backingVMName:
+		err = Done(vm.CreateSnapshot(ctx, TemplateSnapshot, "", false, false))
+	case TwoDiskTemplate:
+		err = vm.AddDevice(ctx, standardDisk(1))
+	}
+	if name == backingVMName {
+		v.backingVM = vm.Reference()
+	}
+	return errors.Join(err, vm.MarkAsTemplate(ctx))
 }
 
 // CreateVM makes a VM with one disk and one card, as a person would.
@@ -69,14 +84,11 @@ func (v *VCenter) CreateVM(ctx context.Context, folder *object.Folder, name stri
 	if err != nil {
 		return nil, err
 	}
-	changes, err := standardDevices().ConfigSpec(types.VirtualDeviceConfigSpecOperationAdd)
-	if err != nil {
-		return nil, err
-	}
-	task, err := folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
-		Name: name, GuestId: string(types.VirtualMachineGuestOsIdentifierUbuntu64Guest), NumCPUs: 1, MemoryMB: 1024,
-		Files: &types.VirtualMachineFileInfo{VmPathName: "[" + Datastore + "]"}, DeviceChange: changes,
-	}, pool, nil)
+	return v.createVM(ctx, folder, pool, nil, standardVM(name, Datastore))
+}
+
+func (v *VCenter) createVM(ctx context.Context, folder *object.Folder, pool *object.ResourcePool, host *object.HostSystem, spec types.VirtualMachineConfigSpec) (*object.VirtualMachine, error) {
+	task, err := folder.CreateVM(ctx, spec, pool, host)
 	if err != nil {
 		return nil, err
 	}
@@ -88,16 +100,28 @@ func (v *VCenter) CreateVM(ctx context.Context, folder *object.Folder, name stri
 	return object.NewVirtualMachine(v.Admin.Client, ref), nil
 }
 
+func standardVM(name, datastore string) types.VirtualMachineConfigSpec {
+	changes, _ := standardDevices().ConfigSpec(types.VirtualDeviceConfigSpecOperationAdd) // It fails only for an unknown operation.
+	return types.VirtualMachineConfigSpec{
+		Name: name, GuestId: string(types.VirtualMachineGuestOsIdentifierUbuntu64Guest), Version: TemplateHardware, NumCPUs: 1, MemoryMB: 1024,
+		Files: &types.VirtualMachineFileInfo{VmPathName: "[" + datastore + "]"}, DeviceChange: changes,
+	}
+}
+
+func standardDisk(unit int32) *types.VirtualDisk {
+	disk := &types.VirtualDisk{CapacityInKB: TemplateDiskGiB << 20}
+	disk.Key, disk.ControllerKey, disk.UnitNumber = 2000+unit, firstControllerKey, &unit
+	disk.Backing = &types.VirtualDiskFlatVer2BackingInfo{DiskMode: string(types.VirtualDiskModePersistent), ThinProvisioned: new(true)}
+	return disk
+}
+
 func standardDevices() object.VirtualDeviceList {
 	scsi := &types.ParaVirtualSCSIController{}
-	scsi.Key, scsi.ScsiCtlrUnitNumber, scsi.SharedBus = 1000, 7, types.VirtualSCSISharingNoSharing
-	disk := &types.VirtualDisk{CapacityInKB: TemplateDiskGiB << 20}
-	disk.Key, disk.ControllerKey, disk.UnitNumber = 2000, scsi.Key, new(int32(0))
-	disk.Backing = &types.VirtualDiskFlatVer2BackingInfo{DiskMode: string(types.VirtualDiskModePersistent), ThinProvisioned: new(true)}
+	scsi.Key, scsi.ScsiCtlrUnitNumber, scsi.SharedBus = firstControllerKey, 7, types.VirtualSCSISharingNoSharing
 	card := &types.VirtualE1000{}
 	card.Key = firstCardKey
 	card.Backing = &types.VirtualEthernetCardNetworkBackingInfo{VirtualDeviceDeviceBackingInfo: types.VirtualDeviceDeviceBackingInfo{DeviceName: Network}}
-	return object.VirtualDeviceList{scsi, disk, card}
+	return object.VirtualDeviceList{scsi, standardDisk(0), card}
 }
 
 // Done waits for the task that a govmomi call started.

@@ -12,17 +12,14 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// The REST calls, as Fault.Method and Calls name them.
+// The calls on cluster modules, as Fault.Method and Calls name them.
 const (
-	RESTLogin         = "RESTLogin"
 	CreateModule      = "CreateModule"
 	ListModules       = "ListModules"
 	DeleteModule      = "DeleteModule"
 	AddModuleMembers  = "AddModuleMembers"
 	ListModuleMembers = "ListModuleMembers"
 )
-
-const sessionHeader = "Vmware-Api-Session-Id"
 
 // Module is a cluster module. Its compute cluster and members are managed object IDs.
 type Module struct {
@@ -46,16 +43,12 @@ func (v *VCenter) RemoveModule(id string) { v.locked(func() { delete(v.modules, 
 
 // handleModules serves cluster modules in place of the simulator, whose own have no login and no lock, and keep destroyed VMs.
 func (v *VCenter) handleModules(mux *http.ServeMux) {
-	const session, modules = "/rest/com/vmware/cis/session", "/rest/vcenter/cluster/modules"
-	mux.Handle("POST "+session, v.admit(RESTLogin, v.restLogin))
-	mux.Handle("DELETE "+session, v.restCall("RESTLogout", func(_ http.ResponseWriter, r *http.Request) {
-		v.locked(func() { delete(v.restSessions, r.Header.Get(sessionHeader)) })
-	}))
-	mux.Handle("POST "+modules, v.restCall(CreateModule, v.createModule))
-	mux.Handle("GET "+modules, v.restCall(ListModules, v.listModules))
-	mux.Handle("DELETE "+modules+"/{id}", v.restCall(DeleteModule, func(_ http.ResponseWriter, r *http.Request) { v.RemoveModule(r.PathValue("id")) }))
-	mux.Handle("POST "+modules+"/vm/{id}/members", v.restCall(AddModuleMembers, v.addMembers))
-	mux.Handle("GET "+modules+"/vm/{id}/members", v.restCall(ListModuleMembers, func(w http.ResponseWriter, r *http.Request) {
+	const modules = "/rest/vcenter/cluster/modules"
+	mux.Handle("POST "+modules, v.moduleCall(CreateModule, v.createModule))
+	mux.Handle("GET "+modules, v.moduleCall(ListModules, v.listModules))
+	mux.Handle("DELETE "+modules+"/{id}", v.moduleCall(DeleteModule, func(_ http.ResponseWriter, r *http.Request) { v.RemoveModule(r.PathValue("id")) }))
+	mux.Handle("POST "+modules+"/vm/{id}/members", v.moduleCall(AddModuleMembers, v.addMembers))
+	mux.Handle("GET "+modules+"/vm/{id}/members", v.moduleCall(ListModuleMembers, func(w http.ResponseWriter, r *http.Request) {
 		answer(w, members{VMs: v.Modules()[r.PathValue("id")].Members})
 	}))
 }
@@ -64,34 +57,14 @@ type members struct {
 	VMs []string `json:"vms"`
 }
 
-func answer[T any](w http.ResponseWriter, value T) {
-	if err := json.NewEncoder(w).Encode(map[string]T{"value": value}); err != nil {
-		panic(http.ErrAbortHandler)
-	}
-}
-
-func (v *VCenter) restLogin(w http.ResponseWriter, r *http.Request) {
-	if username, password, _ := r.BasicAuth(); !v.authenticate(username, password) {
-		w.WriteHeader(http.StatusUnauthorized)
-		return
-	}
-	id := string(uuid.NewUUID())
-	v.locked(func() { v.restSessions[id] = true })
-	answer(w, id)
-}
-
-// restCall checks the session, and that a module in the path exists.
-func (v *VCenter) restCall(method string, serve http.HandlerFunc) http.Handler {
-	return v.admit(method, func(w http.ResponseWriter, r *http.Request) {
-		_, exists := v.Modules()[r.PathValue("id")]
-		switch {
-		case !lockedGet(v, func() bool { return v.restSessions[r.Header.Get(sessionHeader)] }):
-			w.WriteHeader(http.StatusUnauthorized)
-		case r.PathValue("id") != "" && !exists, strings.HasPrefix(v.model.ServiceContent.About.Version, "6."):
+// moduleCall checks that this version has modules, and that one in the path exists.
+func (v *VCenter) moduleCall(method string, serve http.HandlerFunc) http.Handler {
+	return v.restCall(method, func(w http.ResponseWriter, r *http.Request) {
+		if _, exists := v.Modules()[r.PathValue("id")]; r.PathValue("id") != "" && !exists || strings.HasPrefix(v.model.ServiceContent.About.Version, "6.") {
 			w.WriteHeader(http.StatusNotFound)
-		default:
-			serve(w, r)
+			return
 		}
+		serve(w, r)
 	})
 }
 

@@ -4,16 +4,23 @@ import (
 	"slices"
 	"time"
 
+	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 )
 
 func (s *strictVM) PowerOnVMTask(ctx *simulator.Context, req *types.PowerOnVM_Task) soap.HasFault {
 	s.note(ctx, s.describe(ctx).Name)
 	task := s.startTask(ctx, "powerOn", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
+		config := configOf(ctx, s.vm)
+		passthrough := object.VirtualDeviceList(config.Hardware.Device).SelectByType((*types.VirtualPCIPassthrough)(nil))
+		if len(passthrough) > 0 && ptr.Deref(config.MemoryAllocation.Reservation, 0) != int64(config.Hardware.MemoryMB) {
+			return nil, &types.InvalidVmConfig{Property: "memoryAllocation.reservation"}
+		}
 		_, fault := delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault { return s.vm.PowerOnVMTask(ctx, req) })
 		if guests := s.guests(); fault == nil && guests != nil {
 			guests.Boot(s.describe(ctx))
@@ -64,6 +71,7 @@ func (s *strictVM) DestroyTask(ctx *simulator.Context, req *types.Destroy_Task) 
 			return nil, fault
 		}
 		s.vcenter.bury(vm)
+		leaveGroups(ctx, vm.Ref)
 		if guests := s.guests(); guests != nil {
 			guests.Destroyed(vm)
 		}

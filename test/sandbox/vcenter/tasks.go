@@ -5,17 +5,25 @@ import (
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25"
+	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-// strictVM answers one call on a VM.
-type strictVM struct {
+// call answers one call on an object.
+type call struct {
 	standIn
 
 	vcenter *VCenter
-	vm      *simulator.VirtualMachine
+	on      mo.Reference
 	method  string
+}
+
+// strictVM answers one call on a VM.
+type strictVM struct {
+	call
+
+	vm *simulator.VirtualMachine
 }
 
 // work is the body of a task.
@@ -23,14 +31,14 @@ type work func(*simulator.Context) (types.AnyType, types.BaseMethodFault)
 
 // startTask runs work as a task with vCenter's names. Unlike the simulator's, it holds no lock
 // while it runs, and a second task on a busy VM fails where the simulator would queue it.
-func (s *strictVM) startTask(ctx *simulator.Context, descriptionID string, do work) moRef {
+func (s *call) startTask(ctx *simulator.Context, descriptionID string, do work) moRef {
 	var fault Fault
 	if isClient(ctx) {
 		fault = s.vcenter.takeFault(s.method, func(f *Fault) bool { return f.FailTask != nil || f.HoldTask != nil || f.Vanish })
 	}
-	task := simulator.CreateTask(s.vm.Self, descriptionID, nil)
+	task := simulator.CreateTask(s.on.Reference(), descriptionID, nil)
 	task.Info.Name, task.Info.State = s.method, types.TaskInfoStateRunning
-	ctx.WithLock(s.vm, func() { ctx.Map.Put(task) })
+	ctx.WithLock(s.on, func() { ctx.Map.Put(task) })
 	ctx.Map.AtomicUpdate(ctx, task, []types.PropertyChange{{Name: "info.key", Val: task.Self.Value}, {Name: "info.task", Val: task.Self}})
 
 	release, free := s.occupy(ctx)
@@ -51,32 +59,40 @@ func (s *strictVM) startTask(ctx *simulator.Context, descriptionID string, do wo
 
 // occupy marks the VM busy. Any number of clones may read one source, and what
 // the administrator does takes no time, so that a client's reaction to it is repeatable.
-func (s *strictVM) occupy(ctx *simulator.Context) (release func(), free bool) {
-	if s.method == "CloneVM_Task" || !isClient(ctx) {
+func (s *call) occupy(ctx *simulator.Context) (release func(), free bool) {
+	if s.method == "CloneVM_Task" || s.on.Reference().Type != "VirtualMachine" || !isClient(ctx) {
 		return func() {}, true
 	}
 	v := s.vcenter
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.busy[s.vm.Self] {
+	if v.busy[s.on.Reference()] {
 		return func() {}, false
 	}
-	v.busy[s.vm.Self] = true
-	return func() { v.locked(func() { delete(v.busy, s.vm.Self) }) }, true
+	v.busy[s.on.Reference()] = true
+	return func() { v.locked(func() { delete(v.busy, s.on.Reference()) }) }, true
 }
 
-func (s *strictVM) perform(ctx *simulator.Context, fault Fault, do work) (types.AnyType, types.BaseMethodFault) {
-	if fault.HoldTask != nil {
-		select {
-		case <-fault.HoldTask:
-		case <-s.vcenter.closed:
-			return nil, &types.RequestCanceled{}
-		}
+func (s *call) perform(ctx *simulator.Context, fault Fault, do work) (types.AnyType, types.BaseMethodFault) {
+	if !s.vcenter.hold(fault) {
+		return nil, &types.RequestCanceled{}
 	}
 	if fault.FailTask != nil {
 		return nil, fault.FailTask
 	}
 	return do(ctx)
+}
+
+// hold waits for as long as a fault says, and reports whether vCenter is still running.
+func (v *VCenter) hold(fault Fault) bool {
+	if fault.HoldTask != nil {
+		select {
+		case <-fault.HoldTask:
+		case <-v.closed:
+			return false
+		}
+	}
+	return true
 }
 
 func taskEnd(result types.AnyType, failure types.BaseMethodFault) []types.PropertyChange {
@@ -89,11 +105,11 @@ func taskEnd(result types.AnyType, failure types.BaseMethodFault) []types.Proper
 	return []types.PropertyChange{{Name: "info.state", Val: types.TaskInfoStateSuccess}, {Name: "info.result", Val: result}}
 }
 
-// delegate calls one of the simulator's own task methods on a VM, and waits for that task.
-func delegate(ctx *simulator.Context, vm *simulator.VirtualMachine, call func(*simulator.Context) soap.HasFault) (types.AnyType, types.BaseMethodFault) {
+// delegate calls one of the simulator's own task methods on an object, and waits for that task.
+func delegate(ctx *simulator.Context, on mo.Reference, method func(*simulator.Context) soap.HasFault) (types.AnyType, types.BaseMethodFault) {
 	var answer soap.HasFault
 	inner := ctx.For(vim25.Path)
-	inner.WithLock(vm, func() { answer = call(inner) })
+	inner.WithLock(on, func() { answer = method(inner) })
 	if fault := answer.Fault(); fault != nil {
 		return nil, &types.SystemError{Reason: fault.String}
 	}

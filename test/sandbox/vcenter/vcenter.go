@@ -16,6 +16,7 @@ import (
 	"github.com/vmware/govmomi/find"
 	pbmsim "github.com/vmware/govmomi/pbm/simulator"
 	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vapi/tags"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
@@ -65,6 +66,14 @@ type VCenter struct {
 	lastMAC        uint16
 	modules        map[string]*Module
 	restSessions   map[string]bool
+	reconfigures   map[string][]types.VirtualMachineConfigSpec
+	categories     []tags.Category
+	tags           []tags.Tag
+	tagged         map[string][]moRef // by the tag's ID
+	backingVM      moRef              // of LibraryTemplate
+	deploys        map[string]*deploy // by client token
+	noncompliant   []moRef
+	recommended    []moRef
 }
 
 // Start starts a vCenter of the given version, with the inventory that inventory.go describes.
@@ -74,6 +83,7 @@ func Start(ctx context.Context, version string) (_ *VCenter, err error) {
 		passwords:    map[string]string{Username: Password, adminUser: Password},
 		failedLogins: map[string]int{}, calls: map[string]int{}, busy: map[moRef]bool{}, history: map[string][]string{},
 		cloneSpecs: map[string]types.VirtualMachineCloneSpec{}, modules: map[string]*Module{}, restSessions: map[string]bool{},
+		reconfigures: map[string][]types.VirtualMachineConfigSpec{}, tagged: map[string][]moRef{}, deploys: map[string]*deploy{},
 	}
 	if err := v.model.Create(); err != nil {
 		return nil, err
@@ -96,7 +106,9 @@ func Start(ctx context.Context, version string) (_ *VCenter, err error) {
 
 func (v *VCenter) listen() {
 	service := v.model.Service
-	service.RegisterSDK(pbmsim.New())
+	policies := pbmsim.New()
+	policies.Handler = v.routePolicies
+	service.RegisterSDK(policies)
 	service.Listen = &url.URL{Host: "127.0.0.1:0", User: url.UserPassword(adminUser, Password)}
 	v.model.Map().SessionManager().ValidLogin = func(login *types.Login) bool { return v.authenticate(login.UserName, login.Password) }
 	v.waits = newWaits(v.model.Map(), v.closed)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
@@ -21,6 +22,9 @@ type VM struct {
 	Cards                  []Card
 	Disks                  []Disk
 	ExtraConfig            map[string]string
+	// Datastore has its configuration file.
+	Datastore, HardwareVersion string
+	template                   bool
 
 	// These come from the guest.
 	ToolsRunning bool
@@ -51,7 +55,7 @@ func (v *VCenter) VMs() (vms []VM) {
 	ctx := v.context()
 	for _, entity := range ctx.Map.All("VirtualMachine") {
 		if vm, ok := entity.(*simulator.VirtualMachine); ok {
-			if described := describe(ctx, vm); described.Name != Template && described.Name != FlatTemplate {
+			if described := describe(ctx, vm); !described.template {
 				vms = append(vms, described)
 			}
 		}
@@ -66,6 +70,7 @@ func describe(ctx *simulator.Context, vm *simulator.VirtualMachine) (d VM) {
 		d = VM{
 			Ref: vm.Self, Name: vm.Name, BIOSUUID: config.Uuid, InstanceUUID: config.InstanceUuid, Power: vm.Runtime.PowerState,
 			CPUs: config.Hardware.NumCPU, MemoryMiB: config.Hardware.MemoryMB, ExtraConfig: map[string]string{},
+			Datastore: strings.Trim(strings.Fields(config.Files.VmPathName)[0], "[]"), HardwareVersion: config.Version, template: config.Template,
 			ToolsRunning: vm.Guest.ToolsRunningStatus == toolsStatus(true).Val, HostName: vm.Guest.HostName,
 		}
 		if host, ok := ctx.Map.Get(ptr.Deref(vm.Runtime.Host, moRef{})).(*simulator.HostSystem); ok {
@@ -122,7 +127,7 @@ func (v *VCenter) Report(vm types.ManagedObjectReference, hostName string, cards
 		types.PropertyChange{Name: "guest.ipAddress", Val: primary}, types.PropertyChange{Name: "guest.net", Val: nics})
 }
 
-// Set changes properties of a VM that no call can, if the VM still exists.
+// Set changes properties of an object that no call can, if the object still exists.
 func (v *VCenter) Set(vm types.ManagedObjectReference, changes ...types.PropertyChange) {
 	ctx := v.context()
 	if found := ctx.Map.Get(vm); found != nil {
@@ -138,6 +143,11 @@ func (v *VCenter) History(name string) []string {
 // CloneSpec is the spec that the VM of that name was last asked for with.
 func (v *VCenter) CloneSpec(name string) types.VirtualMachineCloneSpec {
 	return lockedGet(v, func() types.VirtualMachineCloneSpec { return v.cloneSpecs[name] })
+}
+
+// Reconfigures lists the specs that clients have sent to change the VM of that name.
+func (v *VCenter) Reconfigures(name string) []types.VirtualMachineConfigSpec {
+	return lockedGet(v, func() []types.VirtualMachineConfigSpec { return slices.Clone(v.reconfigures[name]) })
 }
 
 // DestroyedDisks lists the file of every disk that has been destroyed.

@@ -1,0 +1,144 @@
+package vcenter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vapi/library"
+	"github.com/vmware/govmomi/vapi/rest"
+	vapivcenter "github.com/vmware/govmomi/vapi/vcenter"
+	"k8s.io/apimachinery/pkg/util/uuid"
+)
+
+// The content libraries. Both have an item named LibraryTwin.
+const (
+	Library, SecondLibrary = "images", "mirror"
+	// LibraryTemplate is a VM template item, whose VM has a snapshot and another name.
+	LibraryTemplate = "flatcar"
+	// LibraryOVF is an OVF item with one disk and one card.
+	LibraryOVF   = "photon"
+	LibraryOVFID = "0f0f0f0f-0000-4000-8000-000000000001"
+	LibraryTwin  = "rocky"
+
+	backingVMName = "library-vm"
+)
+
+// The calls of a deploy, as Fault.Method and Calls name them. HoldTask and FailTask apply to both.
+const (
+	// DeployOVF is held before there is a VM.
+	DeployOVF = "DeployOVF"
+	// TransferOVF is the part of it in which the VM exists, and refuses tasks. A failure removes the VM.
+	TransferOVF = "TransferOVF"
+)
+
+var libraryItems = []library.Item{
+	{ID: LibraryOVFID, Name: LibraryOVF, LibraryID: Library, Type: library.ItemTypeOVF, Size: 1 << 30},
+	{ID: "item-2", Name: LibraryTemplate, LibraryID: Library, Type: library.ItemTypeVMTX},
+	{ID: "item-3", Name: LibraryTwin, LibraryID: Library, Type: library.ItemTypeOVF},
+	{ID: "item-4", Name: LibraryTwin, LibraryID: SecondLibrary, Type: library.ItemTypeVMTX},
+	{ID: "item-5", Name: LibraryOVF, LibraryID: SecondLibrary, Type: "iso"},
+}
+
+func (v *VCenter) handleLibrary(mux *http.ServeMux) {
+	const base = "/rest/com/vmware/content/library"
+	mux.Handle("GET "+base+"/{id}", v.restCall("GetLibrary", func(w http.ResponseWriter, r *http.Request) {
+		answer(w, library.Library{ID: idOf(r), Name: idOf(r)})
+	}))
+	mux.Handle("GET "+base+"/item/{id}", v.restCall("GetLibraryItem", func(w http.ResponseWriter, r *http.Request) {
+		answerFound(w, libraryItems, func(item library.Item) bool { return item.ID == idOf(r) })
+	}))
+	mux.Handle("POST "+base+"/item", v.restCall("FindLibraryItems", findLibraryItems))
+	mux.Handle("GET /rest/vcenter/vm-template/library-items/{id}", v.restCall("GetLibraryTemplate", func(w http.ResponseWriter, _ *http.Request) {
+		answer(w, vapivcenter.TemplateInfo{VmTemplate: v.backingVM.Value})
+	}))
+	mux.Handle("POST /rest/com/vmware/vcenter/ovf/library-item/{id}", v.restCall(DeployOVF, v.deployOVF))
+}
+
+func findLibraryItems(w http.ResponseWriter, r *http.Request) {
+	request, ok := decodeAction[struct{ Spec library.FindItem }](w, r, "find")
+	if !ok {
+		return
+	}
+	ids := []string{}
+	for _, item := range libraryItems {
+		if strings.EqualFold(item.Name, request.Spec.Name) {
+			ids = append(ids, item.ID)
+		}
+	}
+	answer(w, ids)
+}
+
+type deployRequest struct {
+	vapivcenter.Deploy
+
+	Token string `json:"client_token"`
+}
+
+// deploy is the work of all requests with one client token.
+type deploy struct {
+	sync.Mutex
+
+	result vapivcenter.Deployment
+}
+
+// deployOVF goes on when its client has hung up, and answers a token that has succeeded with that result.
+func (v *VCenter) deployOVF(w http.ResponseWriter, r *http.Request) {
+	request, ok := decodeAction[deployRequest](w, r, "deploy")
+	if !ok {
+		return
+	}
+	token := cmp.Or(request.Token, string(uuid.NewUUID()))
+	d := lockedGet(v, func() *deploy { v.deploys[token] = cmp.Or(v.deploys[token], &deploy{}); return v.deploys[token] })
+	d.Lock()
+	defer d.Unlock()
+	if !d.result.Succeeded {
+		ref, err := v.importVM(context.WithoutCancel(r.Context()), request)
+		d.result = vapivcenter.Deployment{Succeeded: true, ResourceID: &vapivcenter.ResourceID{Type: ref.Type, Value: ref.Value}}
+		if err != nil {
+			failure := vapivcenter.OVFError{Message: &rest.LocalizableMessage{DefaultMessage: err.Error()}}
+			d.result = vapivcenter.Deployment{Error: &vapivcenter.DeploymentError{Errors: []vapivcenter.OVFError{failure}}}
+		}
+	}
+	answer(w, d.result)
+}
+
+func (v *VCenter) importVM(ctx context.Context, request deployRequest) (moRef, error) {
+	v.locked(func() { v.history[request.Name] = append(v.history[request.Name], DeployOVF) })
+	if err := v.deployPhase(DeployOVF); err != nil {
+		return moRef{}, err
+	}
+	datastore := Datastore
+	if named, ok := v.model.Map().Get(moRef{Type: "Datastore", Value: request.DefaultDatastoreID}).(*simulator.Datastore); ok {
+		datastore = named.Name
+	}
+	spec := standardVM(request.Name, datastore)
+	spec.Annotation, spec.Uuid, spec.InstanceUuid = request.Annotation, string(uuid.NewUUID()), string(uuid.NewUUID())
+	admin, pool := v.Admin.Client, moRef{Type: "ResourcePool", Value: request.ResourcePoolID}
+	host := moRef{Type: "HostSystem", Value: cmp.Or(request.HostID, leastBusyHost(v.context(), pool).Value)}
+	vm, err := v.createVM(ctx, object.NewFolder(admin, moRef{Type: "Folder", Value: request.FolderID}),
+		object.NewResourcePool(admin, pool), object.NewHostSystem(admin, host), spec)
+	if err != nil {
+		return moRef{}, err
+	}
+	v.locked(func() { v.busy[vm.Reference()] = true })
+	defer v.locked(func() { delete(v.busy, vm.Reference()) })
+	if err := v.deployPhase(TransferOVF); err != nil {
+		return moRef{}, errors.Join(err, Done(vm.Destroy(ctx)))
+	}
+	return vm.Reference(), nil
+}
+
+func (v *VCenter) deployPhase(phase string) error {
+	fault := v.takeFault(phase, func(f *Fault) bool { return f.HoldTask != nil || f.FailTask != nil })
+	if !v.hold(fault) || fault.FailTask != nil {
+		return fmt.Errorf("the import failed with %T", fault.FailTask)
+	}
+	return nil
+}

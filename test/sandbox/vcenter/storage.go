@@ -1,0 +1,135 @@
+package vcenter
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/crypto"
+	"github.com/vmware/govmomi/object"
+	pbmmethods "github.com/vmware/govmomi/pbm/methods"
+	pbmtypes "github.com/vmware/govmomi/pbm/types"
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
+)
+
+// Storage beyond Datastore.
+const (
+	// DatastoreCluster has Storage DRS on, and two datastores.
+	DatastoreCluster          = "pod"
+	FirstMember, SecondMember = "LocalDS_1", "LocalDS_2"
+	EncryptionPolicy          = "VM Encryption Policy"
+	// KeyProvider is vCenter's default.
+	KeyProvider = "kms"
+)
+
+func (v *VCenter) furnishStorage(ctx context.Context, datacenter *object.Datacenter) error {
+	folders, err := datacenter.Folders(ctx)
+	if err != nil {
+		return err
+	}
+	pod, err := folders.DatastoreFolder.CreateStoragePod(ctx, DatastoreCluster)
+	if err != nil {
+		return err
+	}
+	keys := crypto.NewManagerKmip(v.Admin.Client)
+	return errors.Join(
+		Done(pod.MoveInto(ctx, []moRef{v.Ref("Datastore", FirstMember), v.Ref("Datastore", SecondMember)})),
+		keys.RegisterKmsCluster(ctx, KeyProvider, types.KmipClusterInfoKmsManagementTypeVCenter), keys.MarkDefault(ctx, KeyProvider),
+	)
+}
+
+// Ref returns the object of some type that has a name, or the zero reference.
+func (v *VCenter) Ref(kind, name string) types.ManagedObjectReference {
+	registry := v.model.Map()
+	var refs []moRef
+	for _, entity := range registry.All(kind) {
+		refs = append(refs, entity.Reference())
+	}
+	if found := registry.FindByName(name, refs); found != nil {
+		return found.Reference()
+	}
+	return moRef{}
+}
+
+func (v *VCenter) datastoreRefs(names []string) (refs []moRef) {
+	for _, name := range names {
+		refs = append(refs, v.Ref("Datastore", name))
+	}
+	return refs
+}
+
+// SetNoncompliant says which datastores suit no storage policy. The others suit all.
+func (v *VCenter) SetNoncompliant(datastores ...string) {
+	refs := v.datastoreRefs(datastores)
+	v.locked(func() { v.noncompliant = refs })
+}
+
+// SetRecommended says which datastores Storage DRS recommends, in order. With none it answers with a fault of its own.
+func (v *VCenter) SetRecommended(datastores ...string) {
+	refs := v.datastoreRefs(datastores)
+	v.locked(func() { v.recommended = refs })
+}
+
+// storageDRS answers the request for a clone, to which the simulator recommends nothing.
+type storageDRS struct {
+	standIn
+
+	vcenter *VCenter
+}
+
+func (s *storageDRS) RecommendDatastores(ctx *simulator.Context, req *types.RecommendDatastores) soap.HasFault {
+	spec := req.StorageSpec
+	pod, isPod := ctx.Map.Get(ptr.Deref(spec.PodSelectionSpec.StoragePod, moRef{})).(*simulator.StoragePod)
+	if !isPod || !pod.PodStorageDrsEntry.StorageDrsConfig.PodConfig.Enabled || spec.Type != "clone" ||
+		spec.Vm == nil || spec.Folder == nil || spec.CloneName == "" || spec.CloneSpec == nil || spec.CloneSpec.Location.Pool == nil {
+		return &methods.RecommendDatastoresBody{Fault_: simulator.Fault("", &types.InvalidArgument{InvalidProperty: "storageSpec"})}
+	}
+	var result types.StoragePlacementResult
+	for _, ref := range lockedGet(s.vcenter, func() []moRef { return s.vcenter.recommended }) {
+		result.Recommendations = append(result.Recommendations, types.ClusterRecommendation{
+			Time: time.Now(), Action: []types.BaseClusterAction{&types.StoragePlacementAction{Destination: ref}},
+		})
+	}
+	if len(result.Recommendations) == 0 {
+		result.DrsFault = &types.ClusterDrsFaults{FaultsByVm: []types.BaseClusterDrsFaultsFaultsByVm{&types.ClusterDrsFaultsFaultsByVm{
+			Fault: []types.LocalizedMethodFault{{Fault: &types.NoDiskSpace{}, LocalizedMessage: "Insufficient disk space on datastore."}},
+		}}}
+	}
+	return &methods.RecommendDatastoresBody{Res: &types.RecommendDatastoresResponse{Returnval: result}}
+}
+
+// routePolicies takes over the check of datastores against a policy, which the simulator passes for all.
+func (v *VCenter) routePolicies(_ *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
+	if method.Name != "PbmCheckRequirements" {
+		return nil, nil
+	}
+	solver := &placementSolver{vcenter: v}
+	method.This = solver.Reference()
+	return solver, nil
+}
+
+type placementSolver struct {
+	standIn
+
+	vcenter *VCenter
+}
+
+func (s *placementSolver) PbmCheckRequirements(req *pbmtypes.PbmCheckRequirements) soap.HasFault {
+	res := &pbmtypes.PbmCheckRequirementsResponse{}
+	for _, hub := range req.HubsToSearch {
+		result := pbmtypes.PbmPlacementCompatibilityResult{Hub: hub}
+		if lockedGet(s.vcenter, func() bool {
+			return slices.Contains(s.vcenter.noncompliant, moRef{Type: hub.HubType, Value: hub.HubId})
+		}) {
+			result.Error = []types.LocalizedMethodFault{{Fault: &types.InvalidDatastore{}}}
+		}
+		res.Returnval = append(res.Returnval, result)
+	}
+	return &pbmmethods.PbmCheckRequirementsBody{Res: res}
+}
