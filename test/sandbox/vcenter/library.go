@@ -114,16 +114,19 @@ func (v *VCenter) importVM(ctx context.Context, request deployRequest) (moRef, e
 	if err := v.deployPhase(DeployOVF); err != nil {
 		return moRef{}, err
 	}
+	admin, pool := v.Admin.Client, moRef{Type: "ResourcePool", Value: request.ResourcePoolID}
+	folder := object.NewFolder(admin, moRef{Type: "Folder", Value: request.FolderID})
+	if taken, err := object.NewSearchIndex(admin).FindChild(ctx, folder, request.Name); taken != nil || err != nil {
+		return moRef{}, errors.Join(fmt.Errorf("the name %s is taken", request.Name), err)
+	}
 	datastore := Datastore
 	if named, ok := v.model.Map().Get(moRef{Type: "Datastore", Value: request.DefaultDatastoreID}).(*simulator.Datastore); ok {
 		datastore = named.Name
 	}
 	spec := standardVM(request.Name, datastore)
 	spec.Annotation, spec.Uuid, spec.InstanceUuid = request.Annotation, string(uuid.NewUUID()), string(uuid.NewUUID())
-	admin, pool := v.Admin.Client, moRef{Type: "ResourcePool", Value: request.ResourcePoolID}
 	host := moRef{Type: "HostSystem", Value: cmp.Or(request.HostID, leastBusyHost(v.context(), pool).Value)}
-	vm, err := v.createVM(ctx, object.NewFolder(admin, moRef{Type: "Folder", Value: request.FolderID}),
-		object.NewResourcePool(admin, pool), object.NewHostSystem(admin, host), spec)
+	vm, err := v.createVM(ctx, folder, object.NewResourcePool(admin, pool), object.NewHostSystem(admin, host), spec)
 	if err != nil {
 		return moRef{}, err
 	}

@@ -40,7 +40,7 @@ func (v *VCenter) furnishStorage(ctx context.Context, datacenter *object.Datacen
 	keys := crypto.NewManagerKmip(v.Admin.Client)
 	return errors.Join(
 		Done(pod.MoveInto(ctx, []moRef{v.Ref("Datastore", FirstMember), v.Ref("Datastore", SecondMember)})),
-		keys.RegisterKmsCluster(ctx, KeyProvider, types.KmipClusterInfoKmsManagementTypeVCenter), keys.MarkDefault(ctx, KeyProvider),
+		keys.RegisterKmsCluster(ctx, KeyProvider, types.KmipClusterInfoKmsManagementTypeTrustAuthority), keys.MarkDefault(ctx, KeyProvider),
 	)
 }
 
