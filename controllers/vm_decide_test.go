@@ -18,27 +18,33 @@ func TestNextStep(t *testing.T) {
 		facts vmFacts
 		want  vmStep
 	}{
-		"new":                       {vmFacts{}, stepClone},
-		"cloned":                    {vmFacts{vm: off}, stepConfigure},
-		"started with no guestinfo": {vmFacts{vm: on}, stepPowerOff},
-		"configured":                {vmFacts{vm: off, configured: true}, stepRecord},
-		"found running":             {vmFacts{vm: on, configured: true}, stepRecord},
-		"recorded":                  {vmFacts{vm: off, recorded: true}, stepPowerOn},
-		"suspended":                 {vmFacts{vm: suspended, recorded: true}, stepPowerOn},
-		"running":                   {vmFacts{vm: on, recorded: true}, stepAwaitAddresses},
-		"vanished":                  {vmFacts{recorded: true}, stepReportMissing},
-		"host lost":                 {vmFacts{vm: &vsphere.VM{Reach: vsphere.Disconnected}, recorded: true}, stepReportBroken},
-		"deleting, gone":            {vmFacts{deleting: true, recorded: true}, stepRelease},
-		"deleting, off":             {vmFacts{deleting: true, vm: off, powerOffMode: soft}, stepDispose},
-		"deleting, no mode":         {vmFacts{deleting: true, vm: on}, stepPowerOff},
-		"hard":                      {vmFacts{deleting: true, vm: on, powerOffMode: infrav1.VirtualMachinePowerOpModeHard}, stepPowerOff},
-		"soft":                      {vmFacts{deleting: true, vm: on, powerOffMode: soft}, stepShutDown},
-		"soft, asked":               {vmFacts{deleting: true, vm: on, powerOffMode: soft, shutdown: shutdownUnderWay}, stepAwaitShutdown},
-		"soft, failed":              {vmFacts{deleting: true, vm: on, powerOffMode: soft, shutdown: shutdownFailed}, stepShutDown},
-		"soft, suspended":           {vmFacts{deleting: true, vm: suspended, powerOffMode: soft}, stepPowerOff},
-		"trySoft":                   {vmFacts{deleting: true, vm: on, powerOffMode: trySoft}, stepShutDown},
-		"trySoft, asked":            {vmFacts{deleting: true, vm: on, powerOffMode: trySoft, shutdown: shutdownUnderWay}, stepAwaitShutdown},
-		"trySoft, failed":           {vmFacts{deleting: true, vm: on, powerOffMode: trySoft, shutdown: shutdownFailed}, stepPowerOff},
+		"new":                         {vmFacts{}, stepClone},
+		"deployed":                    {vmFacts{deploy: vsphere.Deployed}, stepClaim},
+		"deployed, deleting":          {vmFacts{deploy: vsphere.Deployed, deleting: true}, stepClaim},
+		"deploy in doubt, deleting":   {vmFacts{deploy: vsphere.DeployInDoubt, deleting: true}, stepDeployAgain},
+		"maintenance, off":            {vmFacts{vm: off, recorded: true, maintenance: true}, stepHold},
+		"maintenance, running":        {vmFacts{vm: on, recorded: true, maintenance: true}, stepAwaitAddresses},
+		"maintenance, deleting, gone": {vmFacts{deleting: true, maintenance: true}, stepRelease},
+		"cloned":                      {vmFacts{vm: off}, stepConfigure},
+		"started with no guestinfo":   {vmFacts{vm: on}, stepPowerOff},
+		"configured":                  {vmFacts{vm: off, configured: true}, stepRecord},
+		"found running":               {vmFacts{vm: on, configured: true}, stepRecord},
+		"recorded":                    {vmFacts{vm: off, recorded: true}, stepPowerOn},
+		"suspended":                   {vmFacts{vm: suspended, recorded: true}, stepPowerOn},
+		"running":                     {vmFacts{vm: on, recorded: true}, stepAwaitAddresses},
+		"vanished":                    {vmFacts{recorded: true}, stepReportMissing},
+		"host lost":                   {vmFacts{vm: &vsphere.VM{Reach: vsphere.Disconnected}, recorded: true}, stepReportBroken},
+		"deleting, gone":              {vmFacts{deleting: true, recorded: true}, stepRelease},
+		"deleting, off":               {vmFacts{deleting: true, vm: off, powerOffMode: soft}, stepDispose},
+		"deleting, no mode":           {vmFacts{deleting: true, vm: on}, stepPowerOff},
+		"hard":                        {vmFacts{deleting: true, vm: on, powerOffMode: infrav1.VirtualMachinePowerOpModeHard}, stepPowerOff},
+		"soft":                        {vmFacts{deleting: true, vm: on, powerOffMode: soft}, stepShutDown},
+		"soft, asked":                 {vmFacts{deleting: true, vm: on, powerOffMode: soft, shutdown: shutdownUnderWay}, stepAwaitShutdown},
+		"soft, failed":                {vmFacts{deleting: true, vm: on, powerOffMode: soft, shutdown: shutdownFailed}, stepShutDown},
+		"soft, suspended":             {vmFacts{deleting: true, vm: suspended, powerOffMode: soft}, stepPowerOff},
+		"trySoft":                     {vmFacts{deleting: true, vm: on, powerOffMode: trySoft}, stepShutDown},
+		"trySoft, asked":              {vmFacts{deleting: true, vm: on, powerOffMode: trySoft, shutdown: shutdownUnderWay}, stepAwaitShutdown},
+		"trySoft, failed":             {vmFacts{deleting: true, vm: on, powerOffMode: trySoft, shutdown: shutdownFailed}, stepPowerOff},
 	} {
 		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(nextStep(tc.facts)).To(Equal(tc.want)) })
 	}
@@ -55,10 +61,10 @@ func allVMFacts() (all []vmFacts) {
 	for _, vm := range vms {
 		for _, mode := range []infrav1.VirtualMachinePowerOpMode{"", "hard", "soft", "trySoft"} {
 			for _, shutdown := range []shutdownState{shutdownNotAsked, shutdownUnderWay, shutdownFailed} {
-				for bits := range 16 {
+				for bits := range 32 * 3 {
 					all = append(all, vmFacts{
 						vm: vm, powerOffMode: mode, shutdown: shutdown, deleting: bits&1 != 0, recorded: bits&2 != 0, configured: bits&4 != 0,
-						wrongCards: bits&8 != 0,
+						wrongCards: bits&8 != 0, maintenance: bits&16 != 0, deploy: vsphere.DeployState(bits / 32),
 					})
 				}
 			}
@@ -70,6 +76,8 @@ func allVMFacts() (all []vmFacts) {
 func is(f vmFacts, power vsphere.Power) bool {
 	return f.vm != nil && f.vm.Reach == vsphere.Connected && f.vm.Power == power
 }
+
+func absent(f vmFacts) bool { return f.vm == nil && f.deploy == vsphere.NotDeployed }
 
 func mayPowerOff(f vmFacts) bool {
 	if f.deleting {
@@ -84,13 +92,13 @@ func mayDispose(f vmFacts) bool {
 
 func TestNextStepInvariants(t *testing.T) {
 	for step, allowed := range map[vmStep]func(vmFacts) bool{
-		stepClone:     func(f vmFacts) bool { return f.vm == nil && !f.recorded && !f.deleting },
+		stepClone:     func(f vmFacts) bool { return absent(f) && !f.recorded && !f.deleting },
 		stepConfigure: func(f vmFacts) bool { return is(f, vsphere.PoweredOff) && !f.recorded && !f.deleting },
 		stepRecord:    func(f vmFacts) bool { return f.vm != nil && f.configured && !f.deleting },
 		stepPowerOn:   func(f vmFacts) bool { return f.vm != nil && f.recorded && !f.deleting },
 		stepShutDown:  func(f vmFacts) bool { return is(f, vsphere.PoweredOn) && f.deleting && f.shutdown != shutdownUnderWay },
 		stepDispose:   mayDispose,
-		stepRelease:   func(f vmFacts) bool { return f.vm == nil && f.deleting },
+		stepRelease:   func(f vmFacts) bool { return absent(f) && f.deleting },
 		stepPowerOff:  mayPowerOff,
 	} {
 		t.Run(string(step), func(t *testing.T) {
@@ -98,4 +106,9 @@ func TestNextStepInvariants(t *testing.T) {
 			NewWithT(t).Expect(leadingHere).To(HaveEach(Satisfy(allowed)))
 		})
 	}
+}
+
+func TestMaintenanceChangesNothingInVCenter(t *testing.T) {
+	changing := []vmStep{stepClone, stepDeployAgain, stepClaim, stepConfigure, stepPowerOn, stepShutDown, stepPowerOff, stepDispose}
+	NewWithT(t).Expect(allVMFacts()).To(HaveEach(Satisfy(func(f vmFacts) bool { return !f.maintenance || !slices.Contains(changing, nextStep(f)) })))
 }

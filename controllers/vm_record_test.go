@@ -14,6 +14,8 @@ const (
 	storedRecordKey = "vsphere.infrastructure.cluster.x-k8s.io/vm-record"
 	storedRecordV1  = `{"version":1,"instanceUUID":"50ab","template":"vm-1","folder":"group-v2","computeCluster":"domain-c3",` +
 		`"snapshot":"snapshot-4","cloneMode":"linkedClone","disks":[{"key":2000,"uuid":"6000C29a"},{"key":2001}],"cards":"0123456789abcdef"}`
+	storedDeployV1 = `{"version":1,"libraryItem":"0f0f","disks":[{"key":0,"slot":"scsi0:1"}],"deployment":{"token":"t","name":"node",` +
+		`"marker":"m","pool":"resgroup-1","host":"host-2","datastore":"datastore-3","policy":"4d5f"},"scrubbed":true}`
 )
 
 func vmWithRecord(text string) *infrav1.VSphereVM {
@@ -25,6 +27,10 @@ func vmWithRecord(text string) *infrav1.VSphereVM {
 func TestRecordFormatVersion1(t *testing.T) {
 	for text, record := range map[string]vmRecord{
 		`{"version":1}`: {},
+		storedDeployV1: {
+			LibraryItem: "0f0f", Disks: []vsphere.Disk{{Slot: "scsi0:1"}}, Scrubbed: true,
+			Deployment: &vsphere.Deployment{Token: "t", Name: "node", Marker: "m", Pool: "resgroup-1", Host: "host-2", Datastore: "datastore-3", Policy: "4d5f"},
+		},
 		storedRecordV1: {
 			InstanceUUID: "50ab", Template: "vm-1", Folder: "group-v2", ComputeCluster: "domain-c3", Snapshot: "snapshot-4",
 			CloneMode: infrav1.LinkedClone, Disks: []vsphere.Disk{{Key: 2000, UUID: "6000C29a"}, {Key: 2001}}, Cards: "0123456789abcdef",

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
@@ -138,4 +139,13 @@ func TestPlanPlacesEveryDisk(t *testing.T) {
 	p.storage = storage{named: entity{ref: moRef{Type: "Datastore", Value: "datastore-2"}}, policyID: "gold"}
 	placed := And(HaveField("Datastore.Value", "datastore-2"), HaveField("Profile", ConsistOf(HaveField("ProfileId", "gold"))))
 	g.Expect(mustPlan(g, infrav1.VirtualMachineCloneSpec{}, p).spec.Location).To(And(placed, HaveField("Disk", ConsistOf(placed, placed))))
+}
+
+func TestPlanWarnsOfSettingsThatOthersOverride(t *testing.T) {
+	g := NewWithT(t)
+	spec := infrav1.VirtualMachineCloneSpec{PCIDevices: make([]infrav1.PCIDeviceSpec, 1), StoragePolicyName: "gold", CryptoProfile: "encrypt"}
+	spec.Resources.Requests.Memory = resource.MustParse("1Gi")
+	plan := mustPlan(g, spec, samplePlacement(false))
+	g.Expect(plan.Warnings).To(ConsistOf(HavePrefix("resources.requests.memory is 1024 MiB"), ContainSubstring(`"gold" only picks its datastore`)))
+	g.Expect(plan.spec.Config).To(And(HaveField("MemoryAllocation", &types.ResourceAllocationInfo{Reservation: new(int64(2048))}), HaveField("CpuAllocation", BeNil())))
 }
