@@ -55,6 +55,7 @@ func run() error {
 		controllers.AddMachineTemplateControllerToManager(ctx, mgr),
 		controllers.AddVMControllerToManager(ctx, mgr),
 		controllers.AddVsphereClusterIdentityControllerToManager(ctx, mgr),
+		controllers.AddVSphereDeploymentZoneControllerToManager(ctx, mgr),
 		controllers.AddIPAddressControllerToManager(ctx, mgr),
 	); err != nil {
 		return fmt.Errorf("adding the controllers: %w", err)

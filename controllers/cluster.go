@@ -41,6 +41,7 @@ func AddClusterControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 		Watches(&ipamv1.IPAddressClaim{}, enqueueOwner(kindVSphereCluster)).
 		Watches(&infrav1.VSphereMachine{}, enqueue(r.ifDeleting), onlyDeletions).
 		Watches(&infrav1.VSphereVM{}, enqueue(r.ifDeleting), onlyDeletions).
+		Watches(&infrav1.VSphereDeploymentZone{}, enqueue(r.forZone), zoneChanged).
 		WatchesRawSource(&r.waker).
 		Build(l)
 	if err != nil {
@@ -79,16 +80,25 @@ func (r *clusterReconciler) sync(pass *loop.Pass[*infrav1.VSphereCluster]) error
 	if ctx.Cluster == nil {
 		return outcome.Wait(infrav1.WaitingForOwnerReason, "waiting for a Cluster to own this VSphereCluster")
 	}
+	listing, err := reportZones(ctx)
+	if err != nil {
+		return err
+	}
 	if err := connectCluster(ctx); err != nil {
 		return err
 	}
 	if err := claimEndpoint(ctx); err != nil {
 		return err
 	}
+	if listing.incomplete && !isProvisioned(ctx.VSphereCluster) {
+		return listing.trouble
+	}
 	ctx.VSphereCluster.Status.Initialization.Provisioned = new(true)
 	// It asks for another pass only after changing the spec, which brings one anyway.
-	_, err := r.modules.Reconcile(ctx)
-	return err
+	if _, err := r.modules.Reconcile(ctx); err != nil || listing.trouble == nil {
+		return err
+	}
+	return listing.trouble
 }
 
 func connectCluster(ctx *context.ClusterContext) error {

@@ -105,10 +105,11 @@ func (r Reconciler) demand(ctx *context.ClusterContext) (*moduleDemand, error) {
 }
 
 // plannedComputeCluster says where a deployment's next machine will go, so that its module is ready before it.
-// It returns "" for a template that is missing or wrong, which that machine will report.
+// It returns "" for a template that is missing or wrong, which that machine will report, and for a deployment
+// in a zone, which overrides the template. The first VM then asks for the module.
 func (r Reconciler) plannedComputeCluster(ctx *context.ClusterContext, md *clusterv1.MachineDeployment) string {
 	ref, template := md.Spec.Template.Spec.InfrastructureRef, &infrav1.VSphereMachineTemplate{}
-	if !md.DeletionTimestamp.IsZero() || ref.Kind != "VSphereMachineTemplate" ||
+	if !md.DeletionTimestamp.IsZero() || md.Spec.Template.Spec.FailureDomain != "" || ref.Kind != "VSphereMachineTemplate" ||
 		loop.Get(ctx, r.Client, r.APIReader, sibling(md, ref.Name), template) != nil {
 		return ""
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/klog/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -59,7 +60,7 @@ func someNames[T client.Object](objects []T) string {
 	const most = 10
 	names := make([]string, len(objects))
 	for i, object := range objects {
-		names[i] = client.ObjectKeyFromObject(object).String()
+		names[i] = klog.KObj(object).String()
 	}
 	if slices.Sort(names); len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
@@ -103,6 +104,7 @@ func vsphereClusterOf(ctx *context.ControllerContext, cluster *clusterv1.Cluster
 const (
 	kindVSphereCluster = "VSphereCluster"
 	kindVSphereMachine = "VSphereMachine"
+	kindZone           = "VSphereDeploymentZone"
 	kindVSphereVM      = "VSphereVM"
 )
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -54,6 +55,8 @@ func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 		Watches(&infrav1.VSphereCluster{}, enqueue(func(ctx stdcontext.Context, c *infrav1.VSphereCluster) []reconcile.Request {
 			return r.machinesOf(ctx, c.Namespace, clusterNameOf(c))
 		}), builder.WithPredicates(loop.Differs(clusterAccess))).
+		Watches(&infrav1.VSphereDeploymentZone{}, enqueue(r.forZone), zoneChanged).
+		Watches(&infrav1.VSphereFailureDomain{}, enqueue(r.forDomain), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Complete(l)
 }
 
@@ -91,7 +94,10 @@ func (r machineReconciler) begin(pass *loop.Pass[*infrav1.VSphereMachine]) (_ *c
 	if vm, err = findVM(ctx); vm == nil {
 		return ctx, nil, err
 	}
-	return ctx, vm, update(ctx.ControllerContext, vm, func() { refreshVM(ctx, vm) })
+	return ctx, vm, update(ctx.ControllerContext, vm, func() {
+		refreshVM(ctx, vm)
+		refreshDevices(ctx, vm)
+	})
 }
 
 func machineName(m *infrav1.VSphereMachine) string {
@@ -128,9 +134,6 @@ func awaitPrerequisites(ctx *context.MachineContext) *outcome.Outcome {
 	case !factsOf(ctx.Cluster).infrastructureProvisioned:
 		return outcome.Wait(clusterv1.WaitingForClusterInfrastructureReadyReason,
 			"waiting for VSphereCluster %s to be provisioned: see its Ready condition", ctx.VSphereCluster.Name)
-	case ctx.Machine.Spec.FailureDomain != "":
-		return outcome.Fail(infrav1.NotProvisionedReason, fmt.Errorf(
-			"the Machine asks for failure domain %q, but VSphereCluster %s has no failure domains", ctx.Machine.Spec.FailureDomain, ctx.VSphereCluster.Name))
 	case ptr.Deref(ctx.Machine.Spec.Bootstrap.DataSecretName, "") != "":
 		return nil
 	case !util.IsControlPlaneMachine(ctx.Machine) && !factsOf(ctx.Cluster).controlPlaneInitialized:

@@ -89,6 +89,9 @@ func createVM(ctx *context.MachineContext) error {
 		Spec: infrav1.VSphereVMSpec{VirtualMachineCloneSpec: *m.Spec.VirtualMachineCloneSpec.DeepCopy()},
 	}
 	vm.Spec.Server = cmp.Or(m.Spec.Server, ctx.VSphereCluster.Spec.Server)
+	if err := placeInZone(ctx, &vm.Spec); err != nil {
+		return outcome.Fail(infrav1.WaitingForZoneReason, err)
+	}
 	writeRecord(vm, vmRecord{})
 	refreshVM(ctx, vm)
 	err = ctx.Client.Create(ctx, vm)
@@ -107,9 +110,6 @@ func createVM(ctx *context.MachineContext) error {
 func refreshVM(ctx *context.MachineContext, vm *infrav1.VSphereVM) {
 	m := ctx.VSphereMachine
 	vm.Spec.PowerOffSpec = m.Spec.PowerOffSpec
-	if vm.Spec.BiosUUID == "" {
-		vm.Spec.Network.Devices = m.Spec.Network.Devices
-	}
 	if ctx.Machine != nil {
 		copyLabels(vm, inheritedLabels, m.Labels, ctx.Machine.Labels)
 		vm.Spec.BootstrapRef.Name = ptr.Deref(ctx.Machine.Spec.Bootstrap.DataSecretName, vm.Spec.BootstrapRef.Name)

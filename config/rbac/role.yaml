@@ -63,6 +63,7 @@ rules:
   resources:
   - vsphereclusteridentities
   - vsphereclusters
+  - vspheredeploymentzones
   - vsphereippools
   - vspheremachines
   verbs:
@@ -75,6 +76,7 @@ rules:
   resources:
   - vsphereclusteridentities/status
   - vsphereclusters/status
+  - vspheredeploymentzones/status
   - vsphereippools/status
   - vspheremachines/status
   - vspheremachinetemplates/status
@@ -89,6 +91,16 @@ rules:
   - vspherevms/finalizers
   verbs:
   - update
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
+  - vspherefailuredomains
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:

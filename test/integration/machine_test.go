@@ -137,12 +137,6 @@ var _ = Describe("A VSphereMachine", func() {
 		Expect(komega.Object(kept.vm)()).NotTo(joined)
 	})
 
-	It("is not placed when its Machine asks for a failure domain", func() {
-		m := newCluster().draftMachine()
-		m.core.Spec.FailureDomain = "zone-a"
-		m.submit().reports(infrav1.NotProvisionedReason, "zone-a")
-	})
-
 	It("reports only the node's own addresses, and follows them", func() {
 		c := draftCluster()
 		c.infra.Spec.ControlPlaneEndpoint.Host = "192.0.2.100" // Data: no guest here runs kubeadm.

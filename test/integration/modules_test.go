@@ -27,6 +27,23 @@ func (c *testCluster) worker(deployment string, changes ...func(*spec)) *testMac
 	return c.memberOf(clusterv1.MachineDeploymentNameLabel, deployment, changes...)
 }
 
+// deploy creates the MachineDeployment md, with its template.
+func (c *testCluster) deploy(change func(*clusterv1.MachineSpec)) *clusterv1.MachineDeployment {
+	GinkgoHelper()
+	template := &infrav1.VSphereMachineTemplate{ObjectMeta: named("workers")}
+	template.Spec.Template.Spec.VirtualMachineCloneSpec = cloneSpec()
+	md := &clusterv1.MachineDeployment{ObjectMeta: named("md"), Spec: clusterv1.MachineDeploymentSpec{
+		ClusterName: c.core.Name, Selector: metav1.LabelSelector{MatchLabels: map[string]string{"pool": "md"}},
+	}}
+	md.Spec.Template.Spec = c.draftMachine().core.Spec
+	md.Spec.Template.Spec.InfrastructureRef = infraRef("VSphereMachineTemplate", template.Name)
+	change(&md.Spec.Template.Spec)
+	create(template)
+	Eventually(komega.Get(template)).Should(Succeed())
+	create(md)
+	return md
+}
+
 func moduleOf(machines ...*testMachine) OmegaMatcher {
 	var members []string
 	for _, m := range machines {
@@ -58,16 +75,7 @@ var _ = Describe("Cluster modules", func() {
 
 	It("come and go with a MachineDeployment", func() {
 		c := newCluster()
-		template := &infrav1.VSphereMachineTemplate{ObjectMeta: named("workers")}
-		template.Spec.Template.Spec.VirtualMachineCloneSpec = cloneSpec()
-		md := &clusterv1.MachineDeployment{ObjectMeta: named("md"), Spec: clusterv1.MachineDeploymentSpec{
-			ClusterName: c.core.Name, Selector: metav1.LabelSelector{MatchLabels: map[string]string{"pool": "md"}},
-		}}
-		md.Spec.Template.Spec = c.draftMachine().core.Spec
-		md.Spec.Template.Spec.InfrastructureRef = infraRef("VSphereMachineTemplate", template.Name)
-		create(template)
-		Eventually(komega.Get(template)).Should(Succeed())
-		create(md)
+		md := c.deploy(func(*clusterv1.MachineSpec) {})
 		Eventually(vc.Modules).Should(HaveLen(1))
 
 		m := c.worker("md").ready()
