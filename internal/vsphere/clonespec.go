@@ -69,7 +69,7 @@ func (plan *Plan) planClone(spec infrav1.VirtualMachineCloneSpec, p placement) e
 func (plan *Plan) planHardware(spec infrav1.VirtualMachineCloneSpec, source hardware, p placement) error {
 	disks, err := plan.planDisks(spec, source.devices, p)
 	plan.spec.Config = plan.settings(spec, source)
-	plan.spec.Config.DeviceChange = append(disks, replaceCards(source, spec.Network.Devices, p.networks)...)
+	plan.spec.Config.DeviceChange = slices.Concat(disks, replaceCards(source, spec.Network.Devices, p.networks))
 	return err
 }
 

@@ -19,7 +19,8 @@ import (
 
 // The content libraries. Both have an item named LibraryTwin.
 const (
-	Library, SecondLibrary = "images", "mirror"
+	Library       = "images"
+	SecondLibrary = "mirror"
 	// LibraryTemplate is a VM template item, whose VM has a snapshot and another name.
 	LibraryTemplate = "flatcar"
 	// LibraryOVF is an OVF item with one disk and one card.

@@ -21,9 +21,10 @@ import (
 // Storage beyond Datastore.
 const (
 	// DatastoreCluster has Storage DRS on, and two datastores.
-	DatastoreCluster          = "pod"
-	FirstMember, SecondMember = "LocalDS_1", "LocalDS_2"
-	EncryptionPolicy          = "VM Encryption Policy"
+	DatastoreCluster = "pod"
+	FirstMember      = "LocalDS_1"
+	SecondMember     = "LocalDS_2"
+	EncryptionPolicy = "VM Encryption Policy"
 	// KeyProvider is vCenter's default.
 	KeyProvider = "kms"
 )

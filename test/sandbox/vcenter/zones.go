@@ -19,12 +19,15 @@ const (
 	Region         = "region-1"
 	ZoneCategory   = "k8s-zone"
 
-	FirstCluster, FirstClusterZone   = "DC0_C0", "zone-a"
-	SecondCluster, SecondClusterZone = "DC0_C1", "zone-b"
+	FirstCluster      = "DC0_C0"
+	FirstClusterZone  = "zone-a"
+	SecondCluster     = "DC0_C1"
+	SecondClusterZone = "zone-b"
 	// HostGroup has the hosts of FirstCluster but for HostOutsideGroup, and a rule keeps VMGroup on it.
-	HostGroup, HostGroupZone = "rack-1-hosts", "rack-1"
-	VMGroup                  = "rack-1-vms"
-	HostOutsideGroup         = "DC0_C0_H0"
+	HostGroup        = "rack-1-hosts"
+	HostGroupZone    = "rack-1"
+	VMGroup          = "rack-1-vms"
+	HostOutsideGroup = "DC0_C0_H0"
 	// LooseVMGroup is in no rule.
 	LooseVMGroup = "loose-vms"
 )
