@@ -1,10 +1,13 @@
 package vsphere
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // maxCandidates is the most paths that an error lists.
@@ -35,20 +38,50 @@ func (e *nameError) Error() string {
 	case len(e.candidates) == 0:
 		return fmt.Sprintf("%s %q was not found, and this account sees nothing of that kind", e.field, e.name)
 	default:
-		return fmt.Sprintf("%s %q was not found; this account sees %s", e.field, e.name, listPaths(e.candidates))
+		return fmt.Sprintf("%s %q was not found; this account sees %s", e.field, e.name, listNearest(e.candidates, e.name))
 	}
 }
 
-func listPaths(entities []entity) string {
+func listPaths(entities []entity) string { return listNearest(entities, "") }
+
+// listNearest starts with the entities that name is most likely a slip for, and goes by path among equals.
+func listNearest(entities []entity, name string) string {
+	distances := make(map[string]float64, len(entities))
 	paths := make([]string, len(entities))
 	for i, e := range entities {
 		paths[i] = fmt.Sprintf("%s (%s)", e.path, e.ref.Value)
+		distances[paths[i]] = distance(name, e.path)
 	}
-	slices.Sort(paths)
+	slices.SortFunc(paths, func(a, b string) int { return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b)) })
 	if len(paths) > maxCandidates {
 		paths = append(paths[:maxCandidates], fmt.Sprintf("and %d more", len(entities)-maxCandidates))
 	}
 	return strings.Join(paths, ", ")
+}
+
+// distance is 0 for a path that ends in name, and 2 for one that has nothing of it. The last element counts
+// a second time, so that the right name in the wrong folder comes before the wrong name in the right one.
+func distance(name, fullPath string) float64 {
+	name = strings.ToLower(strings.Trim(name, "/ \t\r\n"))
+	if name == "" {
+		return 0
+	}
+	end := strings.ToLower(lastElements(fullPath, strings.Count(name, "/")+1))
+	return difference(name, unescape(end)) + difference(path.Base(name), unescape(path.Base(end)))
+}
+
+// difference is the share of two texts that must be edited. It is halved if one holds the other, as a name cut short does.
+func difference(a, b string) float64 {
+	share := float64(levenshtein.ComputeDistance(a, b)) / float64(max(len(a), len(b)))
+	if strings.Contains(a, b) || strings.Contains(b, a) {
+		return share / 2
+	}
+	return share
+}
+
+func lastElements(fullPath string, count int) string {
+	elements := strings.Split(fullPath, "/")[1:]
+	return strings.Join(elements[max(0, len(elements)-count):], "/")
 }
 
 // pick returns the one candidate that a field's value means.
@@ -100,8 +133,7 @@ func endsIn(fullPath string, fits func(end string) bool) bool {
 func fitsPattern(fullPath, pattern string) bool {
 	if !path.IsAbs(pattern) {
 		pattern = strings.TrimPrefix(pattern, "./")
-		elements := strings.Split(fullPath, "/")[1:]
-		fullPath = strings.Join(elements[max(0, len(elements)-strings.Count(pattern, "/")-1):], "/")
+		fullPath = lastElements(fullPath, strings.Count(pattern, "/")+1)
 	}
 	fits, _ := path.Match(pattern, fullPath) // A malformed pattern is a literal name that was not found.
 	return fits

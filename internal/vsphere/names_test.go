@@ -58,6 +58,18 @@ func TestPickErrorsListTheChoices(t *testing.T) {
 	g.Expect(pick("networkName", "z", "/", many)).Error().To(MatchError(HaveSuffix("/j (network-9), and 3 more")))
 }
 
+func TestPickErrorsStartWithTheNearestName(t *testing.T) {
+	candidates := networksAt(append(strings.Split("abcdefghijklm", ""),
+		"ubuntu-2404-kube-v1.35.1", "ubuntu-2404-kube-v1.36.3", "photon-5", "VM Network", "old/nodes", "k8s/storage", "10.0.0.0%2f24")...)
+	for name, want := range map[string]string{
+		"ubuntu-2404-kube-v1.36.2": "ubuntu-2404-kube-v1.36.3", "ubuntu": "ubuntu-2404-kube-v1.35.1", "Photno-5": "photon-5",
+		"vmnetwork": "VM Network", "k8s/nodes": "old/nodes", "/dc/network/k8s/storge/": "k8s/storage", "10.0.0.0/23": "10.0.0.0%2f24",
+	} {
+		NewWithT(t).Expect(pick("networkName", name, "/dc/network", candidates)).Error().
+			To(MatchError(ContainSubstring("this account sees /dc/network/%s (", want)))
+	}
+}
+
 // An error tells people to give a path or an ID, so those must work whatever the names hold.
 func TestEveryListedPathAndIDPicksItsObject(t *testing.T) {
 	g, r := NewWithT(t), rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Runs must repeat.
