@@ -1,0 +1,162 @@
+package manifest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	kjson "sigs.k8s.io/json"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+)
+
+// scheme has the kinds that are read. Any other is passed over.
+var scheme = func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(infrav1.AddToScheme(s))
+	s.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{}, &corev1.Namespace{})
+	s.AddKnownTypes(clusterv1.GroupVersion, &clusterv1.Cluster{}, &clusterv1.ClusterClass{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.Machine{})
+	s.AddKnownTypes(controlplanev1.GroupVersion, &controlplanev1.KubeadmControlPlane{}, &controlplanev1.KubeadmControlPlaneTemplate{})
+	return s
+}()
+
+func (m *Manifest) add(ctx context.Context, place string, document []byte) {
+	var raw unstructured.Unstructured
+	if len(document) > 0 && kjson.UnmarshalCaseSensitivePreserveInts(document, &raw.Object) != nil {
+		m.refuse(place, "it is not a Kubernetes object, but text or a list")
+		return
+	}
+	switch gvk := raw.GroupVersionKind(); {
+	case len(raw.Object) == 0:
+	case gvk.Kind == "" || gvk.Version == "":
+		m.refuse(place, "it needs both apiVersion and kind")
+	case raw.IsList():
+		var list struct{ Items []json.RawMessage }
+		_ = json.Unmarshal(document, &list) // IsList has seen the items.
+		for i, item := range list.Items {
+			m.add(ctx, fmt.Sprintf("%s, item %d", place, i+1), item)
+		}
+	case scheme.Recognizes(gvk):
+		if object := m.decode(ctx, place+": "+Name(&raw), &raw); object != nil {
+			m.keep(object)
+		}
+	default:
+		m.passOver(place+": "+Name(&raw), &raw)
+	}
+}
+
+// passOver remarks on an object that looks like one of those that are read.
+func (m *Manifest) passOver(subject string, raw *unstructured.Unstructured) {
+	gvk := raw.GroupVersionKind()
+	ours := strings.HasPrefix(strings.ToLower(gvk.Kind), "vsphere")
+	switch {
+	case ours && scheme.Recognizes(infrav1.GroupVersion.WithKind(gvk.Kind)):
+		m.refuse(subject, "apiVersion %s is not served: this release serves only %s", raw.GetAPIVersion(), infrav1.GroupVersion)
+	case ours && gvk.Group == infrav1.GroupVersion.Group:
+		m.refuse(subject, "kind %s does not exist", gvk.Kind)
+	case gvk.Group == infrav1.GroupVersion.Group:
+		m.skip(subject, "it is not one of Vesper's kinds")
+	case len(scheme.VersionsForGroupKind(gvk.GroupKind())) > 0:
+		m.skip(subject, "apiVersion %s is not read, only %s", raw.GetAPIVersion(), scheme.VersionsForGroupKind(gvk.GroupKind())[0])
+	}
+}
+
+// decode returns nil for an object that cannot be used.
+func (m *Manifest) decode(ctx context.Context, subject string, raw *unstructured.Unstructured) client.Object {
+	if left := unexpanded(nil, raw.Object); len(left) > 0 {
+		m.refuse(subject, "variables are not filled in, which clusterctl generate does: %s", strings.Join(left, ", "))
+		return nil
+	}
+	var errs []error
+	if raw.GroupVersionKind().GroupVersion() == infrav1.GroupVersion {
+		var unknown []string
+		unknown, errs = admit(ctx, raw)
+		for _, path := range unknown {
+			m.refuse(subject, "%s: unknown field", path) // The rest of the object can still be checked.
+		}
+	}
+	if raw.GetName() == "" && raw.GetGenerateName() == "" {
+		errs = append(errs, field.Required(field.NewPath("metadata", "name"), ""))
+	}
+	object, err := toTyped(raw)
+	if len(errs) == 0 && err == nil {
+		return object
+	}
+	if len(errs) == 0 {
+		errs = []error{err}
+	}
+	for _, err := range errs {
+		m.refuse(subject, "%v", err)
+	}
+	return nil
+}
+
+func toTyped(raw *unstructured.Unstructured) (client.Object, error) {
+	blank, _ := scheme.New(raw.GroupVersionKind()) // The kind is known.
+	object, ok := blank.(client.Object)
+	if !ok {
+		return nil, errors.New("it has no items")
+	}
+	text, err := raw.MarshalJSON()
+	if err == nil {
+		err = kjson.UnmarshalCaseSensitivePreserveInts(text, object)
+	}
+	if secret, ok := object.(*corev1.Secret); ok {
+		return secret, finishSecret(secret, err)
+	}
+	return object, err
+}
+
+// finishSecret merges stringData into data, as the API server does.
+func finishSecret(secret *corev1.Secret, decodeErr error) error {
+	if decodeErr != nil {
+		return errors.New("each value must be base64 under data, and text under stringData, where a number or a word such as yes needs quotes")
+	}
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+	return nil
+}
+
+var (
+	variable = regexp.MustCompile(`\$\{[A-Z][A-Z0-9_]*[^}]*\}`)
+	// freeText are the fields that may hold shell scripts or passwords, where ${NAME} is no mistake.
+	freeText = []string{"data", "stringData", "annotations", "kubeadmConfigSpec", "patches", "variables", "customVMXKeys"}
+)
+
+// unexpanded lists the fields that still have one of clusterctl's variables.
+func unexpanded(path *field.Path, value any) (left []string) {
+	switch value := value.(type) {
+	case string:
+		if found := variable.FindString(value); found != "" {
+			return []string{fmt.Sprintf("%s has %s", path, found)}
+		}
+	case []any:
+		for i, item := range value {
+			left = append(left, unexpanded(path.Index(i), item)...)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if !slices.Contains(freeText, key) {
+				left = append(left, unexpanded(path.Child(key), value[key])...)
+			}
+		}
+	}
+	return left
+}

@@ -1,0 +1,99 @@
+package manifest
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"sigs.k8s.io/yaml"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/config/crd"
+)
+
+// kindSchema is one CRD, in the forms that the API server's own code takes.
+type kindSchema struct {
+	structure *schema.Structural
+	values    validation.SchemaValidator
+	rules     func() *cel.Validator // compiled when first needed
+}
+
+// admit does to one of our objects what the API server does with its CRD: it drops unknown fields, sets defaults, and validates.
+func admit(ctx context.Context, raw *unstructured.Unstructured) (unknown []string, errs []error) {
+	all, err := schemas()
+	if err != nil {
+		return nil, []error{err}
+	}
+	s, found := all[raw.GetKind()]
+	if !found {
+		return nil, []error{fmt.Errorf("kind %s does not exist", raw.GetKind())}
+	}
+	delete(raw.Object, "status") // It is dropped from a new object.
+	_, _, unknown, err = objectmeta.GetObjectMetaWithOptions(raw.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	if err != nil {
+		errs = append(errs, fmt.Errorf("metadata: %w", err))
+	}
+	unknown = append(unknown, pruning.PruneWithOptions(raw.Object, s.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	defaulting.PruneNonNullableNullsWithoutDefaults(raw.Object, s.structure)
+	defaulting.Default(raw.Object, s.structure)
+	invalid := append(validation.ValidateCustomResource(nil, raw.Object, s.values), listtype.ValidateListSetsAndMaps(nil, s.structure, raw.Object)...)
+	if len(invalid) == 0 { // The rules assume the schema.
+		invalid, _ = s.rules().Validate(ctx, nil, s.structure, raw.Object, nil, celconfig.RuntimeCELCostBudget)
+	}
+	for _, err := range invalid {
+		errs = append(errs, err)
+	}
+	return unknown, errs
+}
+
+var schemas = sync.OnceValues(func() (map[string]kindSchema, error) {
+	all := map[string]kindSchema{}
+	files, err := crd.Bases.ReadDir("bases")
+	for _, file := range files {
+		if err := loadSchema(all, "bases/"+file.Name()); err != nil {
+			return nil, fmt.Errorf("reading the built-in CRD %s: %w", file.Name(), err)
+		}
+	}
+	return all, err
+})
+
+func loadSchema(all map[string]kindSchema, file string) error {
+	var definition apiextensionsv1.CustomResourceDefinition
+	text, err := crd.Bases.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if err := yaml.Unmarshal(text, &definition); err != nil {
+		return err
+	}
+	var props apiextensions.JSONSchemaProps
+	for _, version := range definition.Spec.Versions {
+		if version.Name == infrav1.GroupVersion.Version {
+			err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	structure, err := schema.NewStructural(&props)
+	if err != nil {
+		return err
+	}
+	values, _, err := validation.NewSchemaValidator(&props)
+	all[definition.Spec.Names.Kind] = kindSchema{
+		structure: structure, values: values,
+		rules: sync.OnceValue(func() *cel.Validator { return cel.NewValidator(structure, true, celconfig.PerCallLimit) }),
+	}
+	return err
+}
