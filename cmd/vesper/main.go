@@ -1,0 +1,49 @@
+// Command vesper is the operator's tool: it checks manifests against vCenter, and lists VMs that were left behind.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitProblem = 1
+	exitFailure = 2
+)
+
+// errProblem means that the command has run, and its report says what is wrong.
+var errProblem = errors.New("the report has a problem")
+
+func main() {
+	// An interrupted command still logs out.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends it at once.
+	switch err := newCommand().ExecuteContext(ctx); {
+	case errors.Is(err, errProblem):
+		os.Exit(exitProblem)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "vesper:", err)
+		os.Exit(exitFailure)
+	}
+}
+
+// options are the flags that all commands have.
+type options struct {
+	output           format
+	managerNamespace string
+}
+
+func newCommand() *cobra.Command {
+	shared := &options{output: formatTable}
+	root := &cobra.Command{Use: "vesper", Short: "Tools for those who run Cluster API on vSphere", SilenceUsage: true, SilenceErrors: true}
+	root.PersistentFlags().VarP(&shared.output, "output", "o", "table or json")
+	root.PersistentFlags().StringVar(&shared.managerNamespace, "manager-namespace", "capv-system", "the namespace with the Secrets of VSphereClusterIdentities")
+	root.AddCommand(newDoctorCommand(shared), newOrphansCommand(shared))
+	return root
+}

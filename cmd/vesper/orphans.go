@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/orphans"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// apiTimeout bounds each request to the management cluster.
+const apiTimeout = time.Minute
+
+type orphansOptions struct {
+	*options
+	kubeconfig, context  string
+	servers, thumbprints []string
+	caFile               string
+}
+
+func newOrphansCommand(shared *options) *cobra.Command {
+	o := &orphansOptions{options: shared}
+	cmd := &cobra.Command{
+		Use:   "orphans",
+		Short: "List the VMs that carry Vesper's marker and belong to no VSphereVM",
+		Long: `List the VMs that carry Vesper's marker and belong to no VSphereVM of this management cluster. It only lists.
+
+The vCenters and accounts are those of the VSphereClusters in all namespaces. VSPHERE_USERNAME and
+VSPHERE_PASSWORD stand in for the manager's credentials file, and are the account for --vcenter.
+The exit status is 2 if the management cluster or any vCenter could not be read.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the management cluster's kubeconfig; defaults to KUBECONFIG, and then ~/.kube/config")
+	flags.StringVar(&o.context, "context", "", "the kubeconfig's context; defaults to its current one")
+	flags.StringSliceVar(&o.servers, "vcenter", nil, "a further vCenter, which no VSphereCluster names; may be repeated")
+	flags.StringSliceVar(&o.thumbprints, "thumbprint", nil, "a SHA-1 or SHA-256 thumbprint that verifies a --vcenter; may be repeated")
+	flags.StringVar(&o.caFile, "ca-file", "", "a file of PEM certificates that verifies a --vcenter")
+	return cmd
+}
+
+func (o *orphansOptions) run(cmd *cobra.Command) (err error) {
+	search := orphans.Search{ManagerNamespace: o.managerNamespace}
+	if search.Further, err = o.further(); err != nil {
+		return err
+	}
+	if search.Client, err = o.connect(); err != nil {
+		return fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	report, err := search.Run(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err := writeOrphans(cmd.OutOrStdout(), o.output, report); err != nil || len(report.Errors) == 0 {
+		return err
+	}
+	return fmt.Errorf("the list is not complete:\n  %s", strings.Join(report.Errors, "\n  "))
+}
+
+func (o *orphansOptions) further() (targets []vsphere.Target, err error) {
+	if len(o.servers) == 0 && (len(o.thumbprints) > 0 || o.caFile != "") {
+		return nil, errors.New("--thumbprint and --ca-file apply only to a --vcenter")
+	}
+	var bundle []byte
+	if o.caFile != "" {
+		if bundle, err = os.ReadFile(o.caFile); err != nil {
+			return nil, err
+		}
+	}
+	for _, server := range o.servers {
+		targets = append(targets, vsphere.Target{Server: server, Thumbprint: strings.Join(o.thumbprints, ","), CABundle: string(bundle)})
+	}
+	return targets, nil
+}
+
+func (o *orphansOptions) connect() (client.Reader, error) {
+	log.SetLogger(logr.Discard())
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context}).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout, config.QPS = apiTimeout, -1 // Requests go one at a time.
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), infrav1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return client.New(config, client.Options{Scheme: scheme})
+}
+
+func writeOrphans(out io.Writer, output format, report *orphans.Report) error {
+	if output == formatJSON {
+		return writeJSON(out, report)
+	}
+	var rows [][]string
+	var below []string
+	if len(report.VMs) > 0 {
+		rows, below = [][]string{{"STATUS", "SERVER", "VM", "ID", "POWER", "MARKER", "NOTE"}}, []string{"", report.Notice}
+	} else if len(report.Errors) == 0 {
+		below = []string{"No orphans."}
+	}
+	for _, vm := range report.VMs {
+		rows = append(rows, []string{string(vm.Status), vm.Server, vm.Path, vm.Ref, vm.PowerState, vm.Marker, vm.Note})
+	}
+	for _, account := range report.Searched {
+		below = append(below, "Searched as "+account+".")
+	}
+	for _, warning := range report.Warnings {
+		below = append(below, "Warning: "+warning+".")
+	}
+	return writeTable(out, rows, below...)
+}

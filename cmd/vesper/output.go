@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// format is the value of --output.
+type format string
+
+const (
+	formatTable format = "table"
+	formatJSON  format = "json"
+)
+
+func (f *format) String() string { return string(*f) }
+
+func (f *format) Type() string { return "format" }
+
+func (f *format) Set(value string) error {
+	if *f = format(strings.ToLower(value)); *f != formatTable && *f != formatJSON {
+		return errors.New("it must be table or json")
+	}
+	return nil
+}
+
+func writeJSON[T any](out io.Writer, report T) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(report)
+}
+
+// writeTable aligns rows, and adds lines of text below them. A row's last cell may have several lines.
+func writeTable(out io.Writer, rows [][]string, below ...string) error {
+	var text strings.Builder
+	for _, row := range rows {
+		last := len(row) - 1
+		for _, cell := range row[:last] {
+			text.WriteString(printable(cell) + "\t")
+		}
+		indent := ""
+		for line := range strings.SplitSeq(row[last], "\n") {
+			text.WriteString(indent + printable(line) + "\n")
+			indent = strings.Repeat("\t", last)
+		}
+	}
+	for _, line := range below {
+		text.WriteString(printable(line) + "\n")
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	_, err := fmt.Fprint(table, text.String())
+	return errors.Join(err, table.Flush())
+}
+
+// printable keeps a name from vCenter or a manifest from breaking the table, or steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,99 @@
+package doctor
+
+import (
+	"fmt"
+	"net/netip"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ipamv1 "sigs.k8s.io/cluster-api/api/ipam/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/ipam"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
+)
+
+// checkPools compares each pool's size with what the manifest claims of it.
+func (e *examination) checkPools(groups []group) {
+	var claims demands[*infrav1.VSphereIPPool]
+	for _, g := range groups {
+		each := map[*infrav1.VSphereIPPool]int64{}
+		for _, device := range g.spec.Network.Devices {
+			for _, ref := range device.AddressesFromPools {
+				each[e.poolOf(g.source, ref)]++
+			}
+		}
+		for pool, addresses := range each {
+			claims.add(pool, g, addresses, addresses)
+		}
+	}
+	totals, endpoints := map[*infrav1.VSphereIPPool]total{}, map[*infrav1.VSphereIPPool]int64{}
+	for _, d := range claims {
+		totals[d.resource] = d.total()
+	}
+	for _, cluster := range manifest.All[*infrav1.VSphereCluster](e.manifest) {
+		if ref := cluster.Spec.ControlPlaneEndpointFromPool; ref.Name != "" && cluster.Spec.ControlPlaneEndpoint.Host == "" {
+			endpoints[e.poolOf(cluster, ref)]++
+		}
+	}
+	for _, pool := range manifest.All[*infrav1.VSphereIPPool](e.manifest) {
+		e.checkPool(pool, totals[pool], endpoints[pool])
+	}
+}
+
+// poolOf returns nil for a pool that cannot be counted, and says so.
+func (e *examination) poolOf(user client.Object, ref infrav1.IPPoolReference) *infrav1.VSphereIPPool {
+	subject := ref.Kind + " " + ref.Name
+	if ref.Kind == infrav1.VSphereIPPoolKind && ref.APIGroup != infrav1.GroupVersion.Group {
+		e.add(Problem, CheckPool, manifest.Name(user), "%s has apiGroup %s, not %s", subject, infrav1.GroupVersion.Group, ref.APIGroup)
+		return nil
+	}
+	if !ipam.IsOurs(ipamv1.IPPoolReference{APIGroup: ref.APIGroup, Kind: ref.Kind}) {
+		e.add(Unchecked, CheckPool, subject, "it belongs to another IPAM provider")
+		return nil
+	}
+	pool := manifest.Find[*infrav1.VSphereIPPool](e.manifest, user.GetNamespace(), ref.Name)
+	if pool == nil {
+		e.add(Unchecked, CheckPool, subject, "it was not read from the manifest: give its file with another -f")
+	}
+	return pool
+}
+
+func (e *examination) checkPool(object *infrav1.VSphereIPPool, t total, endpoints int64) {
+	subject := manifest.Name(object)
+	pool, err := ipam.Parse(object.Spec)
+	if err != nil {
+		e.add(Unchecked, CheckPool, subject, "its size is not known, since it is not valid")
+		return
+	}
+	size := pool.Without(e.fixedEndpoints(object.Namespace)).Size()
+	facts := fmt.Sprintf("it has %s, and the manifest needs %d for %s", count(size, "address", "addresses"), t.least+endpoints, count(t.machines, "machine", "machines"))
+	if endpoints > 0 {
+		facts += " and " + count(endpoints, "endpoint", "endpoints")
+	}
+	switch spare := t.most - t.least; {
+	case size < t.least+endpoints:
+		e.add(Problem, CheckPool, subject, "%s, and %d more to roll out or scale up", facts, spare)
+	case size < t.most+endpoints:
+		e.add(Warning, CheckPool, subject, "%s, but %d more to roll out or scale up, which would wait for addresses", facts, spare)
+	default:
+		e.add(OK, CheckPool, subject, "%s, and %d more to roll out or scale up", facts, spare)
+	}
+}
+
+// fixedEndpoints lists the addresses that no pool of the namespace hands out.
+func (e *examination) fixedEndpoints(namespace string) (addrs []netip.Addr) {
+	for _, object := range e.manifest.Objects() {
+		var host string
+		switch object := object.(type) {
+		case *infrav1.VSphereCluster:
+			host = object.Spec.ControlPlaneEndpoint.Host
+		case *clusterv1.Cluster:
+			host = object.Spec.ControlPlaneEndpoint.Host
+		}
+		if addr, err := netip.ParseAddr(host); err == nil && manifest.SameNamespace(object.GetNamespace(), namespace) {
+			addrs = append(addrs, addr)
+		}
+	}
+	return addrs
+}

@@ -1,0 +1,49 @@
+package orphans
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+func TestJudge(t *testing.T) {
+	const record = `{"version":1,"instanceUUID":"instance"}`
+	marked := func(instance, bios string) sighting {
+		return sighting{MarkedVM: vsphere.MarkedVM{VM: vsphere.VM{InstanceUUID: instance, BIOSUUID: bios}, Marker: "ns/node"}}
+	}
+	deployed := marked("random", "random")
+	deployed.HalfDeployed, deployed.AwaitedUUID = true, "instance"
+	renamed := marked("instance", "bios")
+	renamed.Marker = "before/restore"
+	for name, tc := range map[string]struct {
+		record, biosUUID string
+		seen             []sighting
+		want             []Status
+	}{
+		"its own VM":                   {record, "BIOS", []sighting{marked("instance", "bios")}, nil},
+		"under another marker":         {record, "bios", []sighting{renamed}, nil},
+		"before its first boot":        {record, "", []sighting{marked("instance", "bios")}, nil},
+		"no record but a BIOS UUID":    {"", "bios", []sighting{marked("other", "bios")}, nil},
+		"no record but its UID":        {"", "", []sighting{marked("uid", "bios")}, nil},
+		"no clone was started":         {`{"version":1}`, "", []sighting{marked("uid", "bios")}, []Status{Copy}},
+		"a replica":                    {record, "bios", []sighting{marked("instance", "bios"), marked("other", "bios")}, []Status{Copy}},
+		"the same UUIDs twice":         {record, "bios", []sighting{marked("instance", "bios"), marked("instance", "bios")}, []Status{Uncertain, Uncertain}},
+		"a record of a later release":  {`{"version":2}`, "", []sighting{marked("instance", "bios")}, []Status{Uncertain}},
+		"a deploy under way":           {record, "", []sighting{deployed}, nil},
+		"a deploy that came in second": {record, "bios", []sighting{deployed}, []Status{Copy}},
+	} {
+		vm := infrav1.VSphereVM{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "node", UID: "uid"}, Spec: infrav1.VSphereVMSpec{BiosUUID: tc.biosUUID}}
+		if tc.record != "" {
+			vm.Annotations = map[string]string{infrav1.VMRecordAnnotation: tc.record}
+		}
+		var got []Status
+		for _, listed := range judge(tc.seen, []infrav1.VSphereVM{vm}) {
+			got = append(got, listed.Status)
+		}
+		NewWithT(t).Expect(got).To(Equal(tc.want), name)
+	}
+}

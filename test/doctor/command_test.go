@@ -1,0 +1,91 @@
+package doctor_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/doctor"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+// generate fills in one of the shipped templates.
+func generate(file string, changes ...string) string {
+	GinkgoHelper()
+	env := slices.Concat(account(), []string{
+		"CLUSTERCTL_DISABLE_VERSIONCHECK=true", "CLUSTER_NAME=demo", "NAMESPACE=team", "KUBERNETES_VERSION=v1.36.3", "CPI_IMAGE_K8S_VERSION=v1.36.0",
+		"CONTROL_PLANE_MACHINE_COUNT=3", "WORKER_MACHINE_COUNT=4", "CONTROL_PLANE_ENDPOINT_IP=192.0.2.2", "VSPHERE_SSH_AUTHORIZED_KEY=",
+		"VSPHERE_SERVER=" + vc.Server, "VSPHERE_TLS_THUMBPRINT=" + vc.Thumbprint(), "VSPHERE_DATACENTER=" + vcenter.Datacenter,
+		"VSPHERE_FOLDER=" + vcenter.Folder, "VSPHERE_RESOURCE_POOL=" + vcenter.ResourcePool, "VSPHERE_DATASTORE=" + vcenter.Datastore,
+		"VSPHERE_NETWORK=" + vcenter.Network, "VSPHERE_TEMPLATE=" + vcenter.Template, "VSPHERE_STORAGE_POLICY=", "NAMESERVER=192.0.2.53",
+		"IP_POOL_ADDRESSES=192.0.2.10-192.0.2.50", "IP_POOL_PREFIX=24", "IP_POOL_GATEWAY=192.0.2.1",
+		"NODE_IPAM_POOL_API_GROUP=ipam.cluster.x-k8s.io", "NODE_IPAM_POOL_KIND=InClusterIPPool", "NODE_IPAM_POOL_NAME=nodes",
+	}, changes)
+	status, stdout, stderr := run("", env, "clusterctl", "generate", "yaml", "--from", "../../templates/"+file+".yaml")
+	Expect(status).To(BeZero(), stderr)
+	return stdout
+}
+
+func save(text string) string {
+	GinkgoHelper()
+	name := filepath.Join(GinkgoT().TempDir(), "manifest.yaml")
+	Expect(os.WriteFile(name, []byte(text), 0o600)).To(Succeed())
+	return name
+}
+
+var _ = Describe("The command", func() {
+	DescribeTable("finds no problem in a flavour, and counts its machines", func(files ...string) {
+		var manifest string
+		for _, file := range files {
+			manifest += generate(file) + "\n---\n"
+		}
+		report := examine(manifest)
+		Expect(flaws(report)).NotTo(ContainElement(HaveField("Status", doctor.Problem)))
+		Expect(flaws(report)).NotTo(ContainElement(HaveField("Check", doctor.CheckManifest)))
+		Expect(report.Findings).To(ContainElements(finding(doctor.OK, doctor.CheckLogin, "from Secret team/"), finding(doctor.OK, doctor.CheckSpace, "7 machines")))
+	},
+		Entry(nil, "cluster-template"), Entry(nil, "cluster-template-external-loadbalancer"), Entry(nil, "cluster-template-ignition"),
+		Entry(nil, "cluster-template-node-ipam"), Entry(nil, "cluster-template-static-ip"), Entry(nil, "cluster-template-topology", "clusterclass-template"),
+	)
+
+	It("prints a table for several files, and fails on a problem in a topology's variables", func() {
+		cluster, class := save(generate("cluster-template-topology", "VSPHERE_FOLDER=k8s")), save(generate("clusterclass-template"))
+		status, stdout, _ := run("", nil, "vesper", "doctor", "-f", cluster, "-f", class)
+		Expect(status).To(Equal(1))
+		Expect(stdout).To(MatchRegexp(`(?m)^PROBLEM +inventory +VSphereMachineTemplate team/demo-md-0\n +folder "k8s" was not found`))
+		Expect(stdout).To(MatchRegexp(`(?m)^ +SHA-1 ` + vc.Thumbprint() + `$`))
+		Expect(stdout).To(MatchRegexp(`\n2 problems, \d+ warnings?, \d+ unchecked\n$`))
+	})
+
+	It("does not pass a topology whose class it was not given", func() {
+		Expect(flaws(examine(generate("cluster-template-topology")))).To(ConsistOf(
+			finding(doctor.Unchecked, doctor.CheckManifest, "ClusterClass template", "another -f"), finding(doctor.Problem, doctor.CheckManifest, "there is no VSphereCluster"),
+		))
+	})
+
+	It("names the variables of a template that was not generated, and dials nothing", func() {
+		status, stdout, _ := run("", account(), "vesper", "doctor", "-f", "../../templates/cluster-template.yaml")
+		Expect(status).To(Equal(1))
+		Expect(stdout).To(ContainSubstring("spec.server has ${VSPHERE_SERVER}"))
+		Expect(stdout).NotTo(MatchRegexp(`(?m)^\w+ +certificate`))
+	})
+
+	It("reports what the webhooks would refuse", func() {
+		d := newDraft()
+		d.addPool("192.0.2.9-192.0.2.1")
+		Expect(flaws(d.examine())).To(ConsistOf(finding(doctor.Problem, doctor.CheckManifest, "spec.addresses[0]"), finding(doctor.Unchecked, doctor.CheckPool)))
+	})
+
+	DescribeTable("exits with 2 if it cannot run", func(words string, args ...string) {
+		status, stdout, stderr := run("", nil, "vesper", append([]string{"doctor"}, args...)...)
+		Expect(status).To(Equal(2))
+		Expect(stdout).To(BeEmpty())
+		Expect(stderr).To(ContainSubstring(words))
+	},
+		Entry(nil, "with -f FILE"), Entry(nil, "with -f FILE", "cluster.yaml"), Entry(nil, "absent.yaml: no such file", "-f", "absent.yaml"),
+		Entry(nil, "is a directory", "-f", "."), Entry(nil, "table or json", "-f", "-", "-o", "yaml"),
+	)
+})
