@@ -16,8 +16,9 @@ help: ## List the targets
 
 include hack/tools/tools.mk
 
-build: ## Build bin/manager
+build: ## Build bin/manager and bin/vesper
 	@$(PROGRESS) "Building bin/manager" go build -ldflags '-s -w' -o bin/manager .
+	@$(PROGRESS) "Building bin/vesper" go build -ldflags '-s -w' -o bin/vesper ./cmd/vesper
 
 tools: $(TOOLS) $(CAPI_REPOSITORIES) ## Build etcd, Kubernetes, Cluster API and the rest into bin/
 
@@ -51,11 +52,12 @@ test: build tools release ## Run every test, the end-to-end suite included
 e2e: build tools release ## Run the end-to-end specs, or those of LABEL
 	go test -count=1 -timeout 40m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
 
-GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml templates go.mod go.sum
+GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml docs/kinds templates go.mod go.sum
 
-generate: bin/controller-gen bin/kustomize ## Regenerate deep copies, CRDs, RBAC and the flavours, and tidy go.mod
+generate: bin/controller-gen bin/kustomize ## Regenerate deep copies, CRDs, RBAC, the field tables and the flavours, and tidy go.mod
 	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
 	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
+	go run ./hack/fieldref
 	hack/templates.sh
 	go mod tidy
 
