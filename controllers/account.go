@@ -1,13 +1,10 @@
 package controllers
 
 import (
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -35,9 +32,7 @@ func readAccount(ctx *context.ControllerContext, namespace string, ref infrav1.V
 			err = fmt.Errorf("identityRef is not set, and %w", err)
 		}
 	case ref.Kind == infrav1.VSphereClusterIdentityKind:
-		if account, err = borrowAccount(ctx, namespace, ref.Name); err != nil {
-			err = fmt.Errorf("VSphereClusterIdentity %s: %w", ref.Name, err)
-		}
+		account, err = borrowAccount(ctx, namespace, ref.Name)
 	default:
 		if account, err = readSecret(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}); err != nil {
 			err = fmt.Errorf("identityRef: %w", err)
@@ -49,35 +44,26 @@ func readAccount(ctx *context.ControllerContext, namespace string, ref infrav1.V
 func borrowAccount(ctx *context.ControllerContext, namespace, identityName string) (credentials.Account, error) {
 	identity := &infrav1.VSphereClusterIdentity{}
 	if err := ctx.Client.Get(ctx, client.ObjectKey{Name: identityName}, identity); apierrors.IsNotFound(err) {
-		return credentials.Account{}, errors.New("it does not exist")
+		return credentials.Account{}, fmt.Errorf("VSphereClusterIdentity %s: it does not exist", identityName)
 	} else if err != nil {
 		return credentials.Account{}, err
 	}
 	if err := checkAllowed(ctx, identity, namespace); err != nil {
 		return credentials.Account{}, err
 	}
-	return readSecret(ctx, secretOf(ctx, identity))
+	account, err := readSecret(ctx, secretOf(ctx, identity))
+	if err != nil {
+		err = fmt.Errorf("VSphereClusterIdentity %s: %w", identityName, err)
+	}
+	return account, err
 }
 
-var errNotAllowed = errors.New("allowedNamespaces does not select namespace")
-
 func checkAllowed(ctx *context.ControllerContext, identity *infrav1.VSphereClusterIdentity, name string) error {
-	allowed := identity.Spec.AllowedNamespaces
-	if allowed == nil {
-		return fmt.Errorf("%w %s, or any other, since it is not set", errNotAllowed, name)
-	}
-	selector, err := metav1.LabelSelectorAsSelector(&allowed.Selector)
-	if err != nil {
-		return fmt.Errorf("%w %s, since its selector is invalid: %w", errNotAllowed, name, err)
-	}
 	namespace := &corev1.Namespace{}
 	if err := loop.Get(ctx, ctx.Client, ctx.APIReader, client.ObjectKey{Name: name}, namespace); err != nil {
 		return fmt.Errorf("reading the labels of namespace %s: %w", name, err)
 	}
-	if !selector.Matches(labels.Set(namespace.Labels)) {
-		return fmt.Errorf("%w %s", errNotAllowed, name)
-	}
-	return nil
+	return credentials.CheckAllowed(identity, namespace)
 }
 
 func secretOf(ctx *context.ControllerContext, identity *infrav1.VSphereClusterIdentity) client.ObjectKey {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
@@ -102,7 +103,7 @@ func (r *clusterReconciler) sync(pass *loop.Pass[*infrav1.VSphereCluster]) error
 }
 
 func connectCluster(ctx *context.ClusterContext) error {
-	if o := connect(ctx.ControllerContext, ctx.VSphereCluster, ctx.VCenter, clusterAccess(ctx.VSphereCluster)); o != nil {
+	if o := connect(ctx.ControllerContext, ctx.VSphereCluster, ctx.VCenter, access.OfCluster(ctx.VSphereCluster)); o != nil {
 		return o
 	}
 	version, err := ctx.VCenter.Version()
@@ -129,7 +130,7 @@ func (r *clusterReconciler) delete(pass *loop.Pass[*infrav1.VSphereCluster]) err
 
 // removeModules needs vCenter only if there are any.
 func (r *clusterReconciler) removeModules(ctx *context.ClusterContext) error {
-	if r.modules.recall(ctx); len(ctx.VSphereCluster.Spec.ClusterModules) == 0 {
+	if r.modules.recall(ctx); len(ctx.VSphereCluster.Spec.ClusterModules) == 0 || isAbandoned(ctx.VSphereCluster) {
 		return nil
 	}
 	if err := connectCluster(ctx); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
@@ -48,8 +49,8 @@ func groupOfModule(module infrav1.ClusterModule) group {
 // moduleKeyOf returns the module that a VM belongs in. A lone Machine, a VM on a
 // standalone host, and one in another vCenter than its cluster's belong in none.
 func moduleKeyOf(vm *infrav1.VSphereVM, cluster *infrav1.VSphereCluster) (moduleKey, bool) {
-	record, _ := readRecord(vm) // The VM's own condition reports a bad record.
-	key := moduleKey{group: groupOfVM(vm), computeCluster: record.ComputeCluster}
+	stored, _ := record.Read(vm) // The VM's own condition reports a bad record.
+	key := moduleKey{group: groupOfVM(vm), computeCluster: stored.ComputeCluster}
 	return key, key.group != group{} && key.computeCluster != "" && vsphere.SameServer(string(vm.Spec.Server), string(cluster.Spec.Server))
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/credentials"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
@@ -64,7 +65,7 @@ func (r identityReconciler) delete(pass *loop.Pass[*infrav1.VSphereClusterIdenti
 		}
 		// Naming an identity without the right to it must not keep it alive.
 		users = slices.DeleteFunc(users, func(user client.Object) bool {
-			return errors.Is(checkAllowed(ctx, identity, user.GetNamespace()), errNotAllowed)
+			return errors.Is(checkAllowed(ctx, identity, user.GetNamespace()), credentials.ErrNotAllowed)
 		})
 		if len(users) > 0 {
 			return outcome.Wait(clusterv1.DeletingReason, "waiting for the clusters and VMs that use it to be deleted: %s", someNames(users)).WithRetry(time.Minute)

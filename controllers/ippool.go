@@ -24,6 +24,7 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/ipam"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/metrics"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
@@ -41,6 +42,10 @@ func addPoolController(ctx *context.ControllerManagerContext, mgr manager.Manage
 	r := poolReconciler{newControllerContext(ctx, mgr, "vsphereippool")}
 	l := newLoop(r.ControllerContext, infrav1.IPPoolFinalizer, r.sync, r.delete)
 	l.Condition, l.OKReason, l.FailReason = clusterv1.ReadyCondition, clusterv1.ReadyReason, clusterv1.NotReadyReason
+	l.Forget = func(_ stdcontext.Context, key client.ObjectKey) error {
+		metrics.ForgetPool(key.Namespace, key.Name)
+		return nil
+	}
 	l.WatchFilter = "" // The clusters of several managers may share a pool.
 
 	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -101,6 +106,8 @@ func (r poolReconciler) sync(pass *loop.Pass[*infrav1.VSphereIPPool]) error {
 	}
 	free := pool.Without(ipam.Leased(object.Name, leases))
 	object.Status.Total, object.Status.Used, object.Status.Free = new(pool.Size()), new(int64(len(leases))), new(free.Size())
+	metrics.PoolAddresses.WithLabelValues(object.Namespace, object.Name, "used").Set(float64(*object.Status.Used))
+	metrics.PoolAddresses.WithLabelValues(object.Namespace, object.Name, "free").Set(float64(*object.Status.Free))
 	return nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
@@ -54,7 +55,7 @@ func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 		}), clusterChanged).
 		Watches(&infrav1.VSphereCluster{}, enqueue(func(ctx stdcontext.Context, c *infrav1.VSphereCluster) []reconcile.Request {
 			return r.machinesOf(ctx, c.Namespace, clusterNameOf(c))
-		}), builder.WithPredicates(loop.Differs(clusterAccess))).
+		}), builder.WithPredicates(loop.Differs(access.OfCluster))).
 		Watches(&infrav1.VSphereDeploymentZone{}, enqueue(r.forZone), zoneChanged).
 		Watches(&infrav1.VSphereFailureDomain{}, enqueue(r.forDomain), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Complete(l)
@@ -158,5 +159,5 @@ func (r machineReconciler) delete(pass *loop.Pass[*infrav1.VSphereMachine]) erro
 		c.ObservedGeneration == vm.Generation && c.Status != metav1.ConditionTrue {
 		return outcome.Wait(clusterv1.DeletingReason, "%s", c.Message)
 	}
-	return outcome.Wait(clusterv1.DeletingReason, "waiting for VSphereVM %s to be deleted", vm.Name).WithGrace(taskGrace)
+	return outcome.Wait(clusterv1.DeletingReason, "waiting for VSphereVM %s to be deleted", vm.Name).WithGrace(progressGrace)
 }

@@ -16,9 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/naming"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
 
@@ -92,7 +94,7 @@ func createVM(ctx *context.MachineContext) error {
 	if err := placeInZone(ctx, &vm.Spec); err != nil {
 		return outcome.Fail(infrav1.WaitingForZoneReason, err)
 	}
-	writeRecord(vm, vmRecord{})
+	record.Write(vm, &record.Record{})
 	refreshVM(ctx, vm)
 	err = ctx.Client.Create(ctx, vm)
 	if apierrors.IsAlreadyExists(err) {
@@ -116,7 +118,8 @@ func refreshVM(ctx *context.MachineContext, vm *infrav1.VSphereVM) {
 		noteNodeJoined(ctx, vm)
 	}
 	if cluster := ctx.VSphereCluster; cluster != nil {
-		trust{thumbprint: m.Spec.Thumbprint}.under(cluster, vm).storeIn(vm)
+		access.Trust{Thumbprint: m.Spec.Thumbprint}.StoreIn(&vm.Spec)
+		access.OfVM(vm.Spec, cluster).Trust.StoreIn(&vm.Spec)
 		vm.Spec.IdentityRef = cluster.Spec.IdentityRef
 	}
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
@@ -20,36 +21,32 @@ const (
 	credentialsRetry = 5 * time.Second
 )
 
-// access is how an object reaches its vCenter.
-type access struct {
-	server   infrav1.Server
-	trust    trust
-	identity infrav1.VSphereIdentityReference
-}
-
-func clusterAccess(c *infrav1.VSphereCluster) access {
-	return access{server: c.Spec.Server, trust: clusterTrust(c), identity: c.Spec.IdentityRef}
-}
-
 // connect points an object's lease at its vCenter, and sets its VCenterAvailable condition.
-func connect(ctx *context.ControllerContext, object loop.Object, lease *vsphere.Lease, to access) *outcome.Outcome {
+func connect(ctx *context.ControllerContext, object loop.Object, lease *vsphere.Lease, to access.Access) *outcome.Outcome {
 	o := dial(ctx, object.GetNamespace(), lease, to)
-	outcome.Set(object, infrav1.VCenterAvailableCondition, infrav1.VCenterAvailableReason, o)
+	shown := o
+	if o == nil && to.Target(ctx.SkipVerifyByDefault).Unverified {
+		shown = outcome.Wait(infrav1.VCenterAvailableReason, "the certificate is not verified").WithStatus(metav1.ConditionTrue)
+	}
+	outcome.Set(object, infrav1.VCenterAvailableCondition, infrav1.VCenterAvailableReason, shown)
 	return o
 }
 
 // dial points a lease at a vCenter, with the rights of a namespace.
-func dial(ctx *context.ControllerContext, namespace string, lease *vsphere.Lease, to access) *outcome.Outcome {
-	account, err := readAccount(ctx, namespace, to.identity)
+func dial(ctx *context.ControllerContext, namespace string, lease *vsphere.Lease, to access.Access) *outcome.Outcome {
+	if err := to.CheckServer(ctx.AllowedServers); err != nil {
+		lease.Release()
+		return outcome.Fail(infrav1.VCenterUnreachableReason, err)
+	}
+	account, err := readAccount(ctx, namespace, to.Identity)
 	if err != nil {
 		lease.Release()
 		return outcome.Fail(infrav1.VCenterUnreachableReason, err).WithRetry(credentialsRetry)
 	}
-	o := vCenterOutcome(lease.Connect(vsphere.Target{
-		Server: string(to.server), Thumbprint: to.trust.pins(), CABundle: string(to.trust.caBundle),
-		Username: account.Username, Password: account.Password,
-	}))
-	if o != nil && o.Failed && to.identity.Name == "" {
+	target := to.Target(ctx.SkipVerifyByDefault)
+	target.Username, target.Password = account.Username, account.Password
+	o := vCenterOutcome(lease.Connect(target))
+	if o != nil && o.Failed && to.Identity.Name == "" {
 		return o.WithRetry(credentialsRetry)
 	}
 	return o

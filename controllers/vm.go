@@ -13,6 +13,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
@@ -28,7 +29,7 @@ func AddVMControllerToManager(ctx *context.ControllerManagerContext, mgr manager
 	r := &vmReconciler{ControllerContext: newControllerContext(ctx, mgr, "vspherevm")}
 	l := newLoop(r.ControllerContext, infrav1.VMFinalizer, r.reconcile, r.reconcile)
 	l.Condition, l.OKReason, l.FailReason = infrav1.VirtualMachineProvisionedCondition, infrav1.ProvisionedReason, infrav1.NotProvisionedReason
-	l.Provisioned, l.Forget, l.NoteNextPass = mayBeRunning, r.forget, noteRetry
+	l.Provisioned, l.Forget, l.Paused, l.NoteNextPass = mayBeRunning, r.forget, r.paused, noteRetry
 
 	return r.watchAccounts(newController(r.ControllerContext, mgr, ctx.Concurrency.VM)).
 		For(&infrav1.VSphereVM{}, builder.WithPredicates(loop.BeyondStatus[*infrav1.VSphereVM]())).
@@ -47,7 +48,7 @@ func mayBeRunning(vm *infrav1.VSphereVM) bool { return vm.Spec.BiosUUID != "" }
 
 func concernsVMs(before, after *infrav1.VSphereCluster) bool {
 	const modules = infrav1.ClusterModulesReadyCondition
-	return before.Generation != after.Generation || before.Status.VCenterVersion != after.Status.VCenterVersion ||
+	return before.Generation != after.Generation || isAbandoned(before) != isAbandoned(after) || before.Status.VCenterVersion != after.Status.VCenterVersion ||
 		conditions.GetMessage(before, modules) != conditions.GetMessage(after, modules)
 }
 
@@ -65,6 +66,10 @@ type vmMemory struct {
 	hardware *vsphere.Hardware
 	// inGroup means that the VM was seen in its VM group, and pciChecked that its PCI devices were counted since it started.
 	inGroup, pciChecked bool
+	// firstBoot means that this process has made the VM, which is not ready yet.
+	firstBoot bool
+	// module is the cluster module that it has joined, which the status may not say yet.
+	module string
 }
 
 func (r *vmReconciler) forget(_ stdcontext.Context, key client.ObjectKey) error {
@@ -73,6 +78,13 @@ func (r *vmReconciler) forget(_ stdcontext.Context, key client.ObjectKey) error 
 	}
 	r.memories.Drop(key)
 	return nil
+}
+
+// paused keeps a VM that has no passes from holding up others.
+func (r *vmReconciler) paused(key client.ObjectKey) {
+	if tracker := r.memories.Of(key).tracker; tracker != nil {
+		tracker.StandAside()
+	}
 }
 
 func (r *vmReconciler) vmsOf(ctx stdcontext.Context, namespace, clusterName string) []reconcile.Request {
@@ -88,10 +100,11 @@ func (r *vmReconciler) reconcile(pass *loop.Pass[*infrav1.VSphereVM]) (err error
 	if p.tracker == nil {
 		p.tracker = r.Sessions.NewTracker(r.waker.For(key))
 	}
+	defer p.tracker.EndPass()
 	if p.VSphereCluster, err = vsphereClusterOf(p.ControllerContext, p.Cluster); err != nil {
 		return err
 	}
-	if p.record, err = readRecord(pass.Object); err != nil {
+	if p.record, err = record.Read(pass.Object); err != nil {
 		return err
 	}
 	return p.explain(p.run())

@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"cmp"
 	stdcontext "context"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -11,20 +10,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 )
 
-// access falls back on the cluster's settings for a VSphereVM that CAPV or a person made.
-// One that has no machine to hand it the cluster's trust takes it here.
-func (p *vmPass) access() access {
+// access also has a VSphereVM remember its cluster's trust, if it has no machine to hand that down.
+func (p *vmPass) access() access.Access {
 	vm, cluster := p.VSphereVM, p.VSphereCluster
-	to := access{server: vm.Spec.Server, trust: vmTrust(vm), identity: vm.Spec.IdentityRef}
-	if cluster == nil {
-		return to
-	}
-	to.server, to.identity = cmp.Or(to.server, cluster.Spec.Server), cmp.Or(to.identity, cluster.Spec.IdentityRef)
-	to.trust = to.trust.under(cluster, vm)
-	if governsTrust(cluster, vm) && ownerName(vm, infrav1.GroupVersion.Group, kindVSphereMachine) == "" {
-		to.trust.storeIn(vm)
+	to := access.OfVM(vm.Spec, cluster)
+	if cluster != nil && access.Governs(cluster, vm.Spec) && ownerName(vm, infrav1.GroupVersion.Group, kindVSphereMachine) == "" {
+		to.Trust.StoreIn(&vm.Spec)
 	}
 	return to
 }

@@ -8,12 +8,19 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
 // clone checks all that it can first, so that a machine that cannot boot costs no VM.
 func (p *vmPass) clone() error {
 	vm := p.VSphereVM
+	if _, err := p.wantedNICs(); err != nil {
+		return err // A VM that waits for its addresses holds up no other.
+	}
+	if !p.tracker.MayClone() {
+		return p.progress(infrav1.WaitingForCloneTurnReason, "waiting for its turn: vCenter has as many clones in flight as the manager's --max-concurrent-clones allows")
+	}
 	if err := p.checkGuestInfo(); err != nil {
 		return err
 	}
@@ -21,13 +28,16 @@ func (p *vmPass) clone() error {
 	if err != nil {
 		return err
 	}
-	if !p.record.clonedByUs() {
+	if plan.LibraryItem != "" && !p.tracker.MayDeploy() {
+		return p.awaitDeployTurn() // Before the record, so that a deletion meanwhile has nothing to wait for.
+	}
+	if !p.record.MadeByUs() {
 		p.warnOf(plan)
 	}
-	p.record = vmRecord{
+	p.record = record.Record{
 		InstanceUUID: p.owner().InstanceUUID, Template: plan.Template, LibraryItem: plan.LibraryItem, Deployment: plan.Deployment(p.owner()),
 		Folder: plan.Folder, ComputeCluster: plan.ComputeCluster,
-		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks, Cards: cardsDigest(vm),
+		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks, Cards: record.CardsDigest(vm),
 	}
 	if err := p.saveRecord(); err != nil {
 		return err
@@ -50,7 +60,16 @@ func (p *vmPass) warnOf(plan *vsphere.Plan) {
 	}
 }
 
-func (p *vmPass) deploy() error { return p.await(p.tracker.Deploy(p, p.identity())) }
+func (p *vmPass) deploy() error {
+	if !p.tracker.MayDeploy() {
+		return p.awaitDeployTurn()
+	}
+	return p.await(p.tracker.Deploy(p, p.identity()))
+}
+
+func (p *vmPass) awaitDeployTurn() error {
+	return p.progress(infrav1.WaitingForCloneTurnReason, "waiting for its turn: vCenter has as many OVF deploys in flight as the manager runs at once")
+}
 
 // claim gives an OVF item's VM its instance UUID and, unless it is only to be destroyed, its hardware.
 func (p *vmPass) claim() error {
@@ -71,7 +90,7 @@ func (p *vmPass) claim() error {
 			p.record.Disks = append(p.record.Disks, disk)
 		}
 	}
-	p.record.Cards = cardsDigest(p.VSphereVM)
+	p.record.Cards = record.CardsDigest(p.VSphereVM)
 	if err := p.saveRecord(); err != nil {
 		return err
 	}
@@ -104,7 +123,7 @@ func (p *vmPass) recordVM() error {
 		return err
 	}
 	p.record.Disks = p.hardware.Identify(p.record.Disks)
-	p.VSphereVM.Spec.BiosUUID = p.seen.VM.BIOSUUID
+	p.VSphereVM.Spec.BiosUUID, p.firstBoot = p.seen.VM.BIOSUUID, true
 	if err := p.saveRecord(); err != nil {
 		return err
 	}

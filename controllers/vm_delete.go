@@ -7,8 +7,10 @@ import (
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
@@ -81,5 +83,18 @@ func (p *vmPass) dispose() error {
 	if p.shutdownAsked() {
 		p.noteShutdown(nil)
 	}
-	return p.await(p.tracker.Dispose(p, p.identity(), vsphere.OwnDisks{Recorded: p.record.clonedByUs(), Disks: p.record.Disks}))
+	return p.await(p.tracker.Dispose(p, p.identity(), vsphere.OwnDisks{Recorded: p.record.MadeByUs(), Disks: p.record.Disks}))
+}
+
+func isAbandoned(object client.Object) bool {
+	_, abandoned := object.GetAnnotations()[infrav1.AbandonAnnotation]
+	return abandoned
+}
+
+// abandon ends a deletion without asking vCenter.
+func (p *vmPass) abandon() error {
+	id := p.identity()
+	loop.Warn(p.Recorder, p.VSphereVM, "Abandoned", fmt.Sprintf(
+		"the VM with UUID %s is left in vCenter, if it exists, and its addresses are released", cmp.Or(id.BIOSUUID, id.InstanceUUID)))
+	return p.releaseClaims()
 }

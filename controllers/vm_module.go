@@ -27,12 +27,13 @@ func (p *vmPass) joinModule() *outcome.Outcome {
 			o.Message += ": " + trouble
 		}
 		return o
-	case status.ModuleUUID:
+	case status.ModuleUUID, p.module:
+		status.ModuleUUID = module
 	default:
 		if err := p.tracker.JoinModule(p, module); err != nil {
 			return outcome.Fail(infrav1.ClusterModuleJoinFailedReason, err)
 		}
-		status.ModuleUUID = module
+		status.ModuleUUID, p.module = module, module
 	}
 	return nil
 }

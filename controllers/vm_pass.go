@@ -13,12 +13,17 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
 
-// taskGrace is how long a quick task goes unreported.
-const taskGrace = time.Second
+const (
+	// taskGrace is how long a wait for another controller, or the retry of a task that failed, goes unreported.
+	taskGrace = time.Second
+	// progressGrace is how long a stage that is going well goes unreported. Each report is two writes.
+	progressGrace = 5 * time.Second
+)
 
 // vmPass is one reconcile of a VSphereVM: observe, decide, act once.
 type vmPass struct {
@@ -27,7 +32,7 @@ type vmPass struct {
 
 	// save writes metadata and spec now, for what must be on record before vCenter acts.
 	save   func() error
-	record vmRecord
+	record record.Record
 	seen   vsphere.Observation
 	// scrubFailure is the failed task, if any, that was to remove the bootstrap data.
 	scrubFailure error
@@ -39,11 +44,14 @@ func (p *vmPass) inMaintenance() bool {
 	return metav1.HasAnnotation(p.VSphereVM.ObjectMeta, infrav1.MaintenanceAnnotation)
 }
 
-func (p *vmPass) identity() vsphere.Identity { return p.record.identity(p.VSphereVM) }
+func (p *vmPass) identity() vsphere.Identity { return p.record.Identity(p.VSphereVM) }
 
 func (p *vmPass) run() error {
 	if p.deleting() && p.identity().Blank() {
 		return p.releaseClaims() // No clone was ever started, so vCenter is not needed.
+	}
+	if p.deleting() && (isAbandoned(p.VSphereVM) || p.VSphereCluster != nil && isAbandoned(p.VSphereCluster)) {
+		return p.abandon()
 	}
 	if err := p.observe(); err != nil {
 		return err
@@ -62,6 +70,9 @@ func (p *vmPass) observe() (err error) {
 	if o := connect(p.ControllerContext, p.VSphereVM, p.tracker.Lease, p.access()); o != nil {
 		return p.inDoubt(o)
 	}
+	if err := p.tracker.BeginPass(p.standing()); err != nil {
+		return err
+	}
 	p.seen, err = p.tracker.Observe(p, p.identity())
 	if failed, ok := errors.AsType[*vsphere.TaskError](err); ok && failed.Operation() == vsphere.Scrub {
 		p.scrubFailure = err // It says nothing of the node's health, which is still to be reported.
@@ -72,6 +83,21 @@ func (p *vmPass) observe() (err error) {
 	}
 	p.reportVM()
 	return p.adopt()
+}
+
+// standing puts control planes and deletions before the rest.
+func (p *vmPass) standing() vsphere.Standing {
+	vm := p.VSphereVM
+	return vsphere.Standing{Cluster: vm.Namespace + "/" + vm.Labels[clusterv1.ClusterNameLabel], Urgent: p.deleting() || groupOfVM(vm).controlPlane}
+}
+
+// progress is a stage that is going well. A new VM's first is reported at once, so that it is never without a status.
+func (p *vmPass) progress(reason, message string) *outcome.Outcome {
+	o := outcome.Wait(reason, "%s", message)
+	if conditions.Has(p.VSphereVM, clusterv1.ReadyCondition) {
+		o.Grace = progressGrace
+	}
+	return o
 }
 
 // adopt records the instance UUID of a VM that was found or deployed without it, before anything is done to
@@ -89,8 +115,7 @@ func (p *vmPass) adopt() error {
 }
 
 func (p *vmPass) saveRecord() error {
-	p.record.Version = recordVersion
-	writeRecord(p.VSphereVM, p.record)
+	record.Write(p.VSphereVM, &p.record)
 	return p.save()
 }
 
@@ -110,11 +135,11 @@ func (p *vmPass) facts() (f vmFacts, err error) {
 	f = vmFacts{
 		vm: p.seen.VM, deploy: p.seen.Deploy, deleting: p.deleting(), maintenance: p.inMaintenance(), recorded: mayBeRunning(p.VSphereVM),
 		configured:   p.seen.Succeeded == vsphere.Configure,
-		wrongCards:   p.record.clonedByUs() && !mayBeRunning(p.VSphereVM) && p.record.Cards != cardsDigest(p.VSphereVM),
+		wrongCards:   p.record.MadeByUs() && !mayBeRunning(p.VSphereVM) && p.record.Cards != record.CardsDigest(p.VSphereVM),
 		powerOffMode: p.VSphereVM.Spec.PowerOffMode, shutdown: p.shutdownState(),
 	}
 	if f.vm != nil && !f.deleting && !f.recorded && !f.configured && f.vm.Power != vsphere.PoweredOff {
-		if f.configured = !p.record.clonedByUs(); !f.configured {
+		if f.configured = !p.record.MadeByUs(); !f.configured {
 			f.configured, err = p.tracker.HasExtraConfig(p, guest.MetadataKey)
 		}
 	}
@@ -147,7 +172,7 @@ func (p *vmPass) await(task *vsphere.Task, err error) error {
 		return err
 	}
 	p.VSphereVM.Status.TaskRef = task.ID
-	o := outcome.Wait(infrav1.ConfiguringReason, "%s", task.Action).WithGrace(taskGrace)
+	o := p.progress(infrav1.ConfiguringReason, task.Action)
 	switch {
 	case p.deleting():
 		o.Reason = clusterv1.DeletingReason
@@ -155,7 +180,7 @@ func (p *vmPass) await(task *vsphere.Task, err error) error {
 			o.Grace = 0 // The next pass goes by that condition.
 		}
 	case task.Operation == vsphere.Clone:
-		o.Reason, o.Grace = infrav1.WaitingForCloneReason, 0
+		o.Reason = infrav1.WaitingForCloneReason
 	case task.Operation == vsphere.Scrub && p.seen.VM == nil:
 		o = p.inDoubt(o)
 	case task.Operation == vsphere.PowerOn:

@@ -6,6 +6,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
@@ -25,7 +26,7 @@ func (p *vmPass) scrub() error {
 		return p.scrubFailure
 	case task == nil && p.seen.Succeeded == vsphere.Scrub:
 		p.record.Scrubbed = true
-		writeRecord(vm, p.record)
+		record.Write(vm, &p.record)
 		return nil
 	case task == nil:
 		var err error

@@ -22,7 +22,7 @@ const missingRetry = time.Minute
 // reportVM derives the part of the status that every pass knows.
 func (p *vmPass) reportVM() {
 	status := &p.VSphereVM.Status
-	if p.record.clonedByUs() {
+	if p.record.MadeByUs() {
 		status.CloneMode, status.Snapshot = p.record.CloneMode, p.record.Snapshot
 	}
 	status.TaskRef = ""
@@ -70,8 +70,11 @@ func (p *vmPass) awaitAddresses() error {
 		return err
 	}
 	if len(silent) > 0 && !p.hasBooted() {
-		return outcome.Wait(infrav1.WaitingForIPAllocationReason,
-			"waiting for VMware Tools in the guest to report an address on %s", strings.Join(silent, ", "))
+		return p.progress(infrav1.WaitingForIPAllocationReason, "waiting for VMware Tools in the guest to report an address on "+strings.Join(silent, ", "))
+	}
+	if p.firstBoot {
+		p.firstBoot = false
+		p.tracker.CountProvisioned(time.Since(p.VSphereVM.CreationTimestamp.Time))
 	}
 	p.VSphereVM.Status.Ready = new(true)
 	if o := p.tend(); o != nil {

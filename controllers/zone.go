@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/zones"
@@ -49,7 +50,7 @@ func AddVSphereDeploymentZoneControllerToManager(ctx *context.ControllerManagerC
 }
 
 func concernsZones(before, after *infrav1.VSphereCluster) bool {
-	return !reflect.DeepEqual(clusterAccess(before), clusterAccess(after)) || before.Labels[clusterv1.WatchLabel] != after.Labels[clusterv1.WatchLabel] ||
+	return !reflect.DeepEqual(access.OfCluster(before), access.OfCluster(after)) || before.Labels[clusterv1.WatchLabel] != after.Labels[clusterv1.WatchLabel] ||
 		!reflect.DeepEqual(before.Spec.FailureDomainSelector, after.Spec.FailureDomainSelector)
 }
 

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
@@ -114,7 +115,7 @@ func (c zoneCheck) best(clusters []*infrav1.VSphereCluster, domain *infrav1.VSph
 }
 
 func (c zoneCheck) ask(cluster *infrav1.VSphereCluster, lease *vsphere.Lease, domain *infrav1.VSphereFailureDomain) verdict {
-	unknown := dial(c.ControllerContext, cluster.Namespace, lease, clusterAccess(cluster))
+	unknown := dial(c.ControllerContext, cluster.Namespace, lease, access.OfCluster(cluster))
 	if unknown == nil {
 		report, err := lease.CheckZone(c, c.zone.Spec, domain.Spec)
 		if err == nil {

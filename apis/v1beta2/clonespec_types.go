@@ -173,6 +173,7 @@ type VirtualMachineCloneSpec struct {
 	CryptoProfile string `json:"cryptoProfile,omitempty"`
 
 	// cryptoKeyID is the key of vCenter's default key provider that the VM and its disks are encrypted with.
+	// It needs a storage policy that encrypts, unless the template is encrypted.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	CryptoKeyID string `json:"cryptoKeyID,omitempty"`

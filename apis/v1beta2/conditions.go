@@ -26,6 +26,7 @@ const (
 	WaitingForVCenterReason            = "WaitingForVCenter"
 	WaitingForStaticIPAllocationReason = "WaitingForStaticIPAllocation"
 	WaitingForIPAddressReason          = "WaitingForIPAddress"
+	WaitingForCloneTurnReason          = "WaitingForCloneTurn"
 	WaitingForCloneReason              = "WaitingForClone"
 	ConfiguringReason                  = "Configuring"
 	WaitingForClusterModuleReason      = "WaitingForClusterModule"

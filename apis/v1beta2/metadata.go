@@ -30,6 +30,10 @@ const (
 	// MaintenanceAnnotation on a VSphereVM, with any value, has its VM reported but not touched.
 	MaintenanceAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/maintenance"
 
+	// AbandonAnnotation on a VSphereVM, with any value, lets its deletion end without vCenter, and leaves the VM as it is.
+	// On a VSphereCluster it does so for all the cluster's VMs and cluster modules.
+	AbandonAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/abandon"
+
 	// NodeJoinedAnnotation tells a VSphereVM with removeBootstrapData that its Node has joined. The manager sets it.
 	NodeJoinedAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/node-joined"
 

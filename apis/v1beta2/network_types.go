@@ -24,7 +24,7 @@ type NetworkDeviceSpec struct {
 	// +kubebuilder:validation:MaxLength=2048
 	NetworkName string `json:"networkName,omitempty"`
 
-	// deviceName is the interface's name in the guest. It defaults to eth and the device's index.
+	// deviceName is the interface's name in the guest. It defaults to eth and the device's index with cloud-init, and to udev's name with Ignition.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^\s*[^\s/:]{0,15}\s*$')`,message="must be a Linux interface name: at most 15 characters, without spaces, slashes or colons"

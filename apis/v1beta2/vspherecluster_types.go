@@ -8,6 +8,7 @@ import (
 // VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
 // With no thumbprint and no caBundle the system's roots verify the server; with several, any one is enough.
 // +kubebuilder:validation:XValidation:rule="size(self.server) > 0",fieldPath=".server",message="must name the vCenter"
+// +kubebuilder:validation:XValidation:rule="!self.?insecureSkipTLSVerify.orValue(false) || (!has(self.thumbprint) || size(self.thumbprint) == 0) && (!has(self.thumbprints) || size(self.thumbprints) == 0) && (!has(self.caBundle) || size(self.caBundle) == 0)",fieldPath=".insecureSkipTLSVerify",message="would leave thumbprint, thumbprints and caBundle without effect: remove them, or it"
 type VSphereClusterSpec struct {
 	// server is the vCenter.
 	// +required
@@ -26,6 +27,10 @@ type VSphereClusterSpec struct {
 	// caBundle holds the authorities that may sign the vCenter's certificate.
 	// +optional
 	CABundle CABundle `json:"caBundle,omitempty"`
+
+	// insecureSkipTLSVerify sends the password to whoever answers as server.
+	// +optional
+	InsecureSkipTLSVerify *bool `json:"insecureSkipTLSVerify,omitempty"`
 
 	// identityRef names the credentials. It defaults to the manager's credentials file.
 	// +optional

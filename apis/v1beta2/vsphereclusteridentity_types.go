@@ -36,7 +36,7 @@ type VSphereClusterIdentityStatus struct {
 	Ready *bool `json:"ready,omitempty"`
 }
 
-// VSphereClusterIdentity lends one vCenter account to the clusters of chosen namespaces, which never see its password.
+// VSphereClusterIdentity lends one vCenter account to the clusters of chosen namespaces, which cannot read its Secret.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:path=vsphereclusteridentities,scope=Cluster,categories=cluster-api
 // +kubebuilder:subresource:status

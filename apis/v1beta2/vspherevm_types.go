@@ -32,6 +32,10 @@ type VSphereVMSpec struct {
 	// +optional
 	CABundle CABundle `json:"caBundle,omitempty"`
 
+	// insecureSkipTLSVerify sends the password to whoever answers as server, if there is no thumbprint and no caBundle.
+	// +optional
+	InsecureSkipTLSVerify *bool `json:"insecureSkipTLSVerify,omitempty"`
+
 	// computeCluster is the inventory name of the compute cluster that resourcePool must be in. It comes from the machine's zone.
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048

@@ -659,6 +659,11 @@ func (in *VSphereClusterSpec) DeepCopyInto(out *VSphereClusterSpec) {
 		*out = make([]Thumbprint, len(*in))
 		copy(*out, *in)
 	}
+	if in.InsecureSkipTLSVerify != nil {
+		in, out := &in.InsecureSkipTLSVerify, &out.InsecureSkipTLSVerify
+		*out = new(bool)
+		**out = **in
+	}
 	out.IdentityRef = in.IdentityRef
 	out.ControlPlaneEndpoint = in.ControlPlaneEndpoint
 	out.ControlPlaneEndpointFromPool = in.ControlPlaneEndpointFromPool
@@ -1473,6 +1478,11 @@ func (in *VSphereVMSpec) DeepCopyInto(out *VSphereVMSpec) {
 		in, out := &in.Thumbprints, &out.Thumbprints
 		*out = make([]Thumbprint, len(*in))
 		copy(*out, *in)
+	}
+	if in.InsecureSkipTLSVerify != nil {
+		in, out := &in.InsecureSkipTLSVerify, &out.InsecureSkipTLSVerify
+		*out = new(bool)
+		**out = **in
 	}
 	out.Hosts = in.Hosts
 }

@@ -28,6 +28,7 @@ type orphansOptions struct {
 	*options
 	kubeconfig, context  string
 	servers, thumbprints []string
+	allowedServers       []string
 	caFile               string
 }
 
@@ -50,11 +51,12 @@ The exit status is 2 if the management cluster or any vCenter could not be read.
 	flags.StringSliceVar(&o.servers, "vcenter", nil, "a further vCenter, which no VSphereCluster names; may be repeated")
 	flags.StringSliceVar(&o.thumbprints, "thumbprint", nil, "a SHA-1 or SHA-256 thumbprint that verifies a --vcenter; may be repeated")
 	flags.StringVar(&o.caFile, "ca-file", "", "a file of PEM certificates that verifies a --vcenter")
+	flags.StringSliceVar(&o.allowedServers, "allowed-servers", nil, "the only vCenters of clusters that get the environment's account, or a VSphereClusterIdentity's")
 	return cmd
 }
 
 func (o *orphansOptions) run(cmd *cobra.Command) (err error) {
-	search := orphans.Search{ManagerNamespace: o.managerNamespace}
+	search := orphans.Search{ManagerNamespace: o.managerNamespace, AllowedServers: o.allowedServers}
 	if search.Further, err = o.further(); err != nil {
 		return err
 	}

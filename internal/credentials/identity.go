@@ -1,6 +1,7 @@
 package credentials
 
 import (
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,18 +11,21 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
+// ErrNotAllowed is what every error of CheckAllowed wraps.
+var ErrNotAllowed = errors.New("allowedNamespaces does not select namespace")
+
 // CheckAllowed fails unless an identity lends its account to a namespace.
 func CheckAllowed(identity *infrav1.VSphereClusterIdentity, namespace *corev1.Namespace) error {
-	allowed := identity.Spec.AllowedNamespaces
+	refusal, allowed := fmt.Errorf("VSphereClusterIdentity %s: %w %s", identity.Name, ErrNotAllowed, namespace.Name), identity.Spec.AllowedNamespaces
 	if allowed == nil {
-		return fmt.Errorf("VSphereClusterIdentity %s has no allowedNamespaces, so no cluster may use it", identity.Name)
+		return fmt.Errorf("%w, or any other, since it is not set", refusal)
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&allowed.Selector)
 	if err != nil {
-		return fmt.Errorf("the allowedNamespaces of VSphereClusterIdentity %s are invalid: %w", identity.Name, err)
+		return fmt.Errorf("%w, since its selector is invalid: %w", refusal, err)
 	}
 	if !selector.Matches(labels.Set(namespace.Labels)) {
-		return fmt.Errorf("the allowedNamespaces of VSphereClusterIdentity %s do not select namespace %s", identity.Name, namespace.Name)
+		return refusal
 	}
 	return nil
 }

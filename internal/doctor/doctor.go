@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/webhooks"
@@ -37,7 +38,7 @@ func Examine(ctx context.Context, m *manifest.Manifest, managerNamespace string)
 	m.ExpandTopologies(ctx)
 	e.checkManifest()
 	for _, cluster := range manifest.All[*infrav1.VSphereCluster](m) {
-		e.siteOf(ctx, cluster, accessOf(cluster))
+		e.siteOf(ctx, cluster, access.OfCluster(cluster))
 	}
 	e.checkZones(ctx)
 	groups := e.groups()

@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
 // checkGroup has vCenter's inventory judge a group's spec, and notes what the group needs of space and privileges.
 func (e *examination) checkGroup(ctx context.Context, g group) {
 	const skipped = "its names, template, space and privileges were not checked: "
-	to := g.access()
-	if to.target.Server == "" {
+	to := access.OfVM(g.spec, g.cluster)
+	if to.Server == "" {
 		e.add(Unchecked, CheckInventory, g.subject(), skipped+"it names no server, and its VSphereCluster was not read from the manifest")
 		return
 	}

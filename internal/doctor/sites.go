@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,18 +8,12 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
 // expiryNotice is how long before its end a certificate gets a warning.
 const expiryNotice = 30 * 24 * time.Hour
-
-// access is how an object reaches its vCenter. Its target has no account yet.
-type access struct {
-	target   vsphere.Target
-	identity infrav1.VSphereIdentityReference
-}
 
 // site is one account on one vCenter.
 type site struct {
@@ -29,41 +22,19 @@ type site struct {
 	needs  []vsphere.Privilege
 }
 
-func accessOf(cluster *infrav1.VSphereCluster) access {
-	spec := cluster.Spec
-	return access{vsphere.NewTarget(spec.Server, spec.CABundle, spec.Thumbprint, spec.Thumbprints), spec.IdentityRef}
-}
-
-// access prefers the cluster's trust on the cluster's server, as the manager does.
-func (g group) access() access {
-	spec := g.spec
-	own := access{vsphere.NewTarget(spec.Server, spec.CABundle, spec.Thumbprint, spec.Thumbprints), spec.IdentityRef}
-	if g.cluster == nil {
-		return own
-	}
-	inherited := accessOf(g.cluster)
-	own.identity, own.target.Server = cmp.Or(own.identity, inherited.identity), cmp.Or(own.target.Server, inherited.target.Server)
-	if !hasTrust(own.target) || own.target.Server == inherited.target.Server && hasTrust(inherited.target) {
-		own.target.Thumbprint, own.target.CABundle = inherited.target.Thumbprint, inherited.target.CABundle
-	}
-	return own
-}
-
-func hasTrust(t vsphere.Target) bool { return t.Thumbprint != "" || t.CABundle != "" }
-
 // siteOf logs in, unless that has been tried. It returns nil, and has reported why, if there is no session.
-func (e *examination) siteOf(ctx context.Context, user client.Object, to access) *site {
-	trusted := e.checkCertificate(ctx, to.target)
-	account, origin, err := e.accountOf(user, to.identity)
+func (e *examination) siteOf(ctx context.Context, user client.Object, to access.Access) *site {
+	target := to.Target(false)
+	trusted := e.checkCertificate(ctx, target)
+	account, origin, err := e.accountOf(user, to.Identity)
 	if err != nil {
-		e.add(Problem, CheckLogin, to.target.Server, "%v", err)
+		e.add(Problem, CheckLogin, target.Server, "%v", err)
 		return nil
 	}
 	if !trusted {
-		e.add(Unchecked, CheckLogin, to.target.Server, "no password was sent, since the server is not verified")
+		e.add(Unchecked, CheckLogin, target.Server, "no password was sent, since the server is not verified")
 		return nil
 	}
-	target := to.target
 	target.Username, target.Password = account.Username, account.Password
 	at := slices.IndexFunc(e.sites, func(s *site) bool { return s.target == target })
 	if at < 0 {
@@ -107,6 +78,8 @@ func (e *examination) checkCertificate(ctx context.Context, target vsphere.Targe
 	switch day := cert.Expires.Format(time.DateOnly); {
 	case err != nil:
 		e.add(Problem, CheckCertificate, target.Server, "%v\n%s", err, thumbprints)
+	case target.Unverified:
+		e.add(Warning, CheckCertificate, target.Server, "insecureSkipTLSVerify is set, so it is not checked: set thumbprint instead\n%s", thumbprints)
 	case time.Until(cert.Expires) < expiryNotice:
 		e.add(Warning, CheckCertificate, target.Server, "it is trusted, but valid only until %s: add the next one to thumbprints before it is renewed\n%s", day, thumbprints)
 	default:

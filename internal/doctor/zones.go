@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/zones"
@@ -43,7 +44,7 @@ func (e *examination) spread(g group, o *owner) (groups []group) {
 
 func (e *examination) namedZone(g group, o *owner) []*infrav1.VSphereDeploymentZone {
 	zone := manifest.Find[*infrav1.VSphereDeploymentZone](e.manifest, "", o.zone)
-	switch server := g.access().target.Server; {
+	switch server := access.OfVM(g.spec, g.cluster).Target(false).Server; {
 	case zone == nil:
 		e.add(Unchecked, CheckZone, manifest.Name(o), "its zone %s was not read from the manifest, so where its machines go is not known", o.zone)
 	case server != "" && zone.Spec.Server != "" && !zones.OnServer(zone.Spec, infrav1.Server(server)):
@@ -93,7 +94,7 @@ func (e *examination) checkZone(ctx context.Context, zone *infrav1.VSphereDeploy
 		return
 	}
 	cluster := clusters[max(0, slices.IndexFunc(clusters, func(c *infrav1.VSphereCluster) bool { return zones.Selects(c.Spec, zone) }))]
-	s := e.siteOf(ctx, cluster, accessOf(cluster))
+	s := e.siteOf(ctx, cluster, access.OfCluster(cluster))
 	if s == nil {
 		e.add(Unchecked, CheckZone, subject, "there is no session with its vCenter")
 		return

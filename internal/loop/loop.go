@@ -59,6 +59,8 @@ type Loop[T Object] struct {
 	Provisioned func(T) bool
 	// NoteNextPass, if set, may put in the status when the next pass comes. Zero leaves that to watches.
 	NoteNextPass func(object T, o *outcome.Outcome, after time.Duration)
+	// Paused, if set, is called in the place of Sync and Delete.
+	Paused func(client.ObjectKey)
 	// Forget, if set, is called for an object that is gone or no longer ours.
 	Forget func(context.Context, client.ObjectKey) error
 
@@ -152,6 +154,9 @@ func Get(ctx context.Context, cached, live client.Reader, key client.ObjectKey, 
 
 func (l *Loop[T]) run(pass *Pass[T]) (reconcile.Result, error) {
 	if pass.notePause() {
+		if l.Paused != nil {
+			l.Paused(client.ObjectKeyFromObject(pass.Object))
+		}
 		return reconcile.Result{}, pass.saveStatus()
 	}
 	if isDeleting(pass.Object) {

@@ -1,11 +1,11 @@
 package orphans
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
@@ -44,19 +44,9 @@ type owner struct {
 	unreadable bool
 }
 
-// ownerOf reads the stored record as the manager does.
 func ownerOf(vm *infrav1.VSphereVM) owner {
-	var record struct {
-		Version      int    `json:"version"`
-		InstanceUUID string `json:"instanceUUID"`
-	}
-	text, recorded := vm.Annotations[infrav1.VMRecordAnnotation]
-	o := owner{name: vm.Namespace + "/" + vm.Name, unreadable: recorded && (json.Unmarshal([]byte(text), &record) != nil || record.Version != 1)}
-	o.id = vsphere.Identity{InstanceUUID: record.InstanceUUID, BIOSUUID: vm.Spec.BiosUUID, LikelyInstanceUUID: string(vm.UID), LastRef: vm.Status.VMRef}
-	if !recorded && o.id.BIOSUUID == "" {
-		o.id.InstanceUUID = string(vm.UID)
-	}
-	return o
+	stored, err := record.Read(vm)
+	return owner{name: vm.Namespace + "/" + vm.Name, id: stored.Identity(vm), unreadable: err != nil}
 }
 
 // claims is what the VSphereVMs say of the VMs that were seen.

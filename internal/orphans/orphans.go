@@ -30,6 +30,8 @@ type Search struct {
 	Client client.Reader
 	// ManagerNamespace has the Secrets of VSphereClusterIdentities.
 	ManagerNamespace string
+	// AllowedServers means what the manager's flag of that name does.
+	AllowedServers []string
 	// Further are vCenters that no cluster names. Their account comes from the environment.
 	Further []vsphere.Target
 }

@@ -1,6 +1,7 @@
 package orphans
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/credentials"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
@@ -30,8 +32,8 @@ func (s Search) targets(ctx context.Context, report *Report) (targets []vsphere.
 	for i := range clusters.Items {
 		cluster := &clusters.Items[i]
 		account, err := s.accountOf(ctx, cluster)
-		spec := cluster.Spec
-		add(vsphere.NewTarget(spec.Server, spec.CABundle, spec.Thumbprint, spec.Thumbprints), "VSphereCluster "+client.ObjectKeyFromObject(cluster).String(), account, err)
+		to := access.OfCluster(cluster)
+		add(to.Target(false), "VSphereCluster "+client.ObjectKeyFromObject(cluster).String(), account, cmp.Or(to.CheckServer(s.AllowedServers), err))
 	}
 	for _, target := range s.Further {
 		account, err := credentials.FromEnvironment()

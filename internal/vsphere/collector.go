@@ -78,7 +78,7 @@ func (c *collector) destroy(ctx context.Context) {
 
 // wait returns the next changes, or none if the wait ran out.
 func (c *collector) wait(ctx context.Context) (types.UpdateSet, error) {
-	res, err := methods.WaitForUpdatesEx(ctx, c.vim, &types.WaitForUpdatesEx{
+	res, err := methods.WaitForUpdatesEx(untimed(ctx), c.vim, &types.WaitForUpdatesEx{
 		This: c.ref, Version: c.version, Options: &types.WaitOptions{MaxWaitSeconds: new(int32(watchWaitSeconds))},
 	})
 	if err != nil || res.Returnval == nil {

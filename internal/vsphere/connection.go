@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/vmware/govmomi/vim25"
@@ -37,6 +38,7 @@ type connection struct {
 	templates      cache[templateKey, *template]
 	backings       cache[networkKey, types.BaseVirtualDeviceBackingInfo]
 	policies       cache[struct{}, []entity]
+	encrypting     cache[string, bool]
 	compliance     cache[complianceKey, []moRef]
 	datastores     cache[moRef, []*datastore]
 	hostGroups     cache[groupKey, *hostGroup]
@@ -52,6 +54,9 @@ type connection struct {
 
 // failed explains a call's error, and learns what it can from it.
 func (c *connection) failed(action string, err error) error {
+	if _, counted := errors.AsType[*faultError](err); !counted {
+		c.session.countFault(faultOf(err))
+	}
 	if isFault[*types.NotAuthenticated](err) {
 		c.drop()
 		return ErrPending
@@ -66,6 +71,7 @@ func (c *connection) forgetInventory() {
 	c.backings.expire()
 	c.policies.expire()
 	c.compliance.expire()
+	c.encrypting.expire()
 	c.datastores.expire()
 	c.hostGroups.expire()
 	c.categories.expire()

@@ -20,11 +20,7 @@ import (
 // An OVF item cannot be cloned. Its deploy is one long call with no task, and takes no instance UUID. So the request is
 // recorded first and puts a marker in the VM's notes; the VM is then claimed by a reconfigure, and goes on like a clone.
 
-const (
-	deployTimeout = 2 * time.Hour
-	// maxDeploys leaves most of a session's connections to its other work.
-	maxDeploys = 6
-)
+const deployTimeout = 2 * time.Hour
 
 // Deployment is the request for one deploy, in a form that can be recorded and sent again.
 type Deployment struct {
@@ -96,20 +92,20 @@ func (plan *Plan) Deployment(owner Owner) *Deployment {
 	return d
 }
 
-// Deploy sends id's recorded Deployment, for the first time or again. The lease's owner is woken when the call returns.
+// Deploy sends id's recorded Deployment, for the first time or again, once MayDeploy holds. The lease's owner is woken when the call returns.
 func (t *Tracker) Deploy(ctx context.Context, id Identity) (*Task, error) {
 	c, err := t.connection()
 	if err != nil {
 		return nil, err
 	}
-	result, wake := make(chan deployResult, 1), t.wake
+	result, turn := make(chan deployResult, 1), t.deploying.ticket
+	t.deploying.ticket = nil // The call has it now, however long it outlasts the VM.
 	t.deploy = deployAttempt{result: result, task: Task{
-		Operation: Clone, Action: "deploying OVF item " + strings.TrimSpace(id.Spec.Template), LastFailure: t.deploy.task.LastFailure,
+		Operation: Clone, Action: "deploying OVF item " + strings.TrimSpace(id.Spec.Template), LastFailure: t.deploy.task.LastFailure, started: time.Now(),
 	}}
 	go func() {
-		defer wake()
-		c.session.deploys <- struct{}{}
-		defer func() { <-c.session.deploys }()
+		defer t.wakeOwner()
+		defer turn.leave()
 		result <- c.callDeploy(context.WithoutCancel(ctx), id)
 	}()
 	return &t.deploy.task, nil
@@ -133,11 +129,11 @@ func (c *connection) callDeploy(ctx context.Context, id Identity) (r deployResul
 	r.err = c.withREST(ctx, "the content library", func(client *rest.Client) error {
 		patient := rest.NewClient(c.vim)
 		limit(patient.Client)
-		patient.Timeout = deployTimeout
+		patient.Timeout, patient.Transport = deployTimeout, explainingFailures{patient.Transport}
 		patient.SessionID(client.SessionID())
 		var answer vapivcenter.Deployment
 		call := patient.Resource("/com/vmware/vcenter/ovf/library-item").WithID(id.LibraryItem).WithAction("deploy")
-		if err := patient.Do(ctx, call.Request(http.MethodPost, request), &answer); err != nil {
+		if err := patient.Do(untimed(ctx), call.Request(http.MethodPost, request), &answer); err != nil {
 			r.answered = deployRefused(err)
 			return err
 		}
@@ -152,7 +148,20 @@ func (c *connection) callDeploy(ctx context.Context, id Identity) (r deployResul
 
 // deployRefused leaves out the refusals that never reached the library, and so say nothing of an earlier request.
 func deployRefused(err error) bool {
-	return strings.HasPrefix(err.Error(), "400 ") || rest.IsStatusError(err, http.StatusForbidden) || rest.IsStatusError(err, http.StatusNotFound)
+	return strings.HasPrefix(err.Error(), "400 ") || strings.HasPrefix(err.Error(), "500 ") ||
+		rest.IsStatusError(err, http.StatusForbidden) || rest.IsStatusError(err, http.StatusNotFound)
+}
+
+// explainingFailures makes govmomi keep the body of a 500, which is how the library reports a deploy that it could not do.
+// It keeps only that of a 400, and takes the status for its message from the text.
+type explainingFailures struct{ next http.RoundTripper }
+
+func (e explainingFailures) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := e.next.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusInternalServerError {
+		response.StatusCode = http.StatusBadRequest
+	}
+	return response, err
 }
 
 // concludeDeploy takes the result of a call that has returned.
@@ -160,7 +169,10 @@ func (t *Tracker) concludeDeploy(c *connection) error {
 	select {
 	case r := <-t.deploy.result:
 		t.deploy.result, t.deploy.answered, t.deploy.vm, t.deploy.task.LastFailure = nil, r.answered, r.vm, ""
-		if r.err != nil {
+		if r.err == nil {
+			t.countTask(t.deploy.task, string(types.TaskInfoStateSuccess))
+		} else {
+			t.countTask(t.deploy.task, string(types.TaskInfoStateError))
 			c.forgetInventory()
 			t.deploy.task.LastFailure = r.err.Error()
 			return &TaskError{t.deploy.task}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vmware/govmomi/pbm"
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
 	"k8s.io/utils/ptr"
@@ -25,6 +26,35 @@ func (c *connection) cryptoKey(ctx context.Context, id string) (*types.CryptoKey
 		return nil, unfit("cryptoKeyID is set, but vCenter has no default key provider")
 	}
 	return &types.CryptoKeyId{KeyId: strings.TrimSpace(id), ProviderId: res.Returnval}, nil
+}
+
+// checkEncryption fails if the VM would not be encrypted as asked. It is the storage policy that encrypts a disk, with or without a key.
+func (c *connection) checkEncryption(ctx context.Context, spec infrav1.VirtualMachineCloneSpec, p placement) error {
+	const advice = "cryptoKeyID needs a cryptoProfile or a storagePolicyName that encrypts"
+	id := p.storage.policyID
+	switch {
+	case blank(spec.CryptoProfile) && blank(spec.CryptoKeyID), p.template == nil:
+		return nil
+	case id == "" && blank(spec.CryptoProfile+spec.StoragePolicyName) && p.template.hardware.key.KeyId == "":
+		return unfit("%s, or a template that is encrypted", advice)
+	case id == "":
+		return nil
+	}
+	encrypts, err := c.encrypting.get(ctx, id, func(ctx context.Context) (encrypts bool, err error) {
+		err = c.withPolicies(ctx, "asking whether the storage policy encrypts", func(ctx context.Context, client *pbm.Client) (err error) {
+			encrypts, err = client.SupportsEncryption(ctx, id)
+			return err
+		})
+		return encrypts, err
+	})
+	switch {
+	case encrypts || err != nil:
+		return err
+	case blank(spec.CryptoProfile):
+		return unfit("%s, and %q does not", advice, spec.StoragePolicyName)
+	default:
+		return unfit("cryptoProfile %q is a storage policy that does not encrypt", spec.CryptoProfile)
+	}
 }
 
 // changesEncryption reports whether a clone's disks must be written anew, which rules a linked clone out.

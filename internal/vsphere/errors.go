@@ -46,7 +46,7 @@ func describe(fault types.BaseMethodFault, message string) string {
 	if fault == nil {
 		return cmp.Or(message, "vCenter gave no reason")
 	}
-	parts := []string{reflect.TypeOf(fault).Elem().Name()}
+	parts := []string{faultName(fault)}
 	if message != "" {
 		parts = append(parts, message)
 	}
@@ -57,6 +57,8 @@ func describe(fault types.BaseMethodFault, message string) string {
 	}
 	return strings.Join(parts, ": ") + missingPrivileges(fault)
 }
+
+func faultName(fault types.BaseMethodFault) string { return reflect.TypeOf(fault).Elem().Name() }
 
 func missingPrivileges(fault types.BaseMethodFault) string {
 	denied, ok := fault.(*types.NoPermission)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
@@ -61,9 +62,9 @@ func (c *connection) tiedHostGroup(ctx context.Context, cluster moRef, names inf
 		}
 		if !slices.ContainsFunc(config.Rule, func(rule types.BaseClusterRuleInfo) bool {
 			tie, ok := rule.(*types.ClusterVmHostRuleInfo)
-			return ok && tie.VmGroupName == vms.Name && tie.AffineHostGroupName == hosts.Name
+			return ok && tie.VmGroupName == vms.Name && tie.AffineHostGroupName == hosts.Name && ptr.Deref(tie.Enabled, false)
 		}) {
-			return nil, unfit("no VM-to-host rule keeps VM group %s on host group %s", vms.Name, hosts.Name)
+			return nil, unfit("no VM-to-host rule that is enabled keeps VM group %s on host group %s", vms.Name, hosts.Name)
 		}
 		working, err := c.workingHosts(ctx, cluster)
 		working = filter(working, func(host moRef) bool { return slices.Contains(hosts.Host, host) })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"path"
 	"strings"
 
@@ -76,15 +75,12 @@ func libraryItems(ctx context.Context, libraries *library.Manager, name string) 
 			return nil, err
 		}
 	}
+	all, err := getEach(ctx, ids, libraries.GetLibraryItem)
 	items := map[string]*library.Item{}
-	for _, id := range ids {
-		item, err := libraries.GetLibraryItem(ctx, id)
-		if err != nil && !rest.IsStatusError(err, http.StatusNotFound) {
-			return nil, err
-		}
-		if err == nil && (item.Type == library.ItemTypeOVF || item.Type == library.ItemTypeVMTX) {
-			items[id] = item
+	for _, item := range all {
+		if item.Type == library.ItemTypeOVF || item.Type == library.ItemTypeVMTX {
+			items[item.ID] = item
 		}
 	}
-	return items, nil
+	return items, err
 }

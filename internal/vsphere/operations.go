@@ -3,6 +3,7 @@ package vsphere
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/methods"
@@ -126,7 +127,7 @@ func (t *Tracker) start(operation Operation, action string, call func(*connectio
 	if err != nil {
 		return nil, c.failed(action, err)
 	}
-	t.task = &Task{Operation: operation, ID: started.Reference().Value, Action: action}
+	t.task = &Task{Operation: operation, ID: started.Reference().Value, Action: action, started: time.Now()}
 	if t.failed.Operation == operation {
 		t.task.LastFailure = t.failed.LastFailure
 	}

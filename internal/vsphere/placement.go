@@ -51,6 +51,7 @@ func (c *connection) resolve(ctx context.Context, spec infrav1.VSphereVMSpec) (p
 	note(errs...)
 	p.template, err = c.template(ctx, dc, spec.Template, spec.Snapshot)
 	note(err)
+	note(c.checkEncryption(ctx, spec.VirtualMachineCloneSpec, p))
 	p.labels, errs = c.resolveLabels(ctx, spec.VirtualMachineCloneSpec)
 	note(errs...)
 	return p, problems

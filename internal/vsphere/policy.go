@@ -15,7 +15,8 @@ func (c *connection) withPolicies(ctx context.Context, action string, call func(
 		limit(client.Client)
 		err = call(ctx, client)
 	}
-	return c.failed(action, err)
+	// This service can call a good session not authenticated, and that must not end it for every VM.
+	return explain(action, err)
 }
 
 // policyID returns "" for a blank name.

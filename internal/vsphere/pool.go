@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/metrics"
 )
 
 // linger is how long a session outlives its last lease.
@@ -12,21 +14,23 @@ const linger = 5 * time.Second
 
 // Pool keeps one session for each Target that is in use.
 type Pool struct {
+	// MaxClones is the most clones in flight on each server, or 0 for no limit. Set it before the first lease.
+	MaxClones int
+
 	running sync.WaitGroup
 
 	mu       sync.Mutex
 	closed   bool
 	sessions map[Target]*session
 	gates    map[account]*loginGate
-	// groupEdits has a lock for each server, since accounts share its VM groups.
-	groupEdits map[string]*sync.Mutex
+	sites    map[string]*site
 }
 
 type account struct{ server, username string }
 
 // NewPool returns an empty pool.
 func NewPool() *Pool {
-	return &Pool{sessions: map[Target]*session{}, gates: map[account]*loginGate{}, groupEdits: map[string]*sync.Mutex{}}
+	return &Pool{sessions: map[Target]*session{}, gates: map[account]*loginGate{}, sites: map[string]*site{}}
 }
 
 // Start waits for ctx to end, and then logs every session out.
@@ -55,9 +59,12 @@ func (p *Pool) acquire(target Target, lease *Lease) (*session, error) {
 			return nil, &UnavailableError{Server: target.Server, Err: err}
 		}
 		ctx, stop := context.WithCancel(context.Background())
-		s = newSession(target, client, p.gate(target), stop)
+		s = newSession(target, client, p.gate(target), p.enterSite(target.Server), stop)
 		p.sessions[target] = s
-		p.running.Go(func() { s.run(ctx) })
+		p.running.Go(func() {
+			defer p.leaveSite(target.Server)
+			s.run(ctx)
+		})
 	}
 	s.watcher.follow(lease, nil)
 	return s, nil
@@ -71,13 +78,21 @@ func (p *Pool) gate(target Target) *loginGate {
 	return p.gates[key]
 }
 
-func (p *Pool) groupEditLock(server string) *sync.Mutex {
+func (p *Pool) enterSite(server string) *site {
+	if p.sites[server] == nil {
+		p.sites[server] = newSite(server, p.MaxClones)
+	}
+	p.sites[server].sessions++
+	return p.sites[server]
+}
+
+func (p *Pool) leaveSite(server string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.groupEdits[server] == nil {
-		p.groupEdits[server] = &sync.Mutex{}
+	if p.sites[server].sessions--; p.sites[server].sessions == 0 {
+		delete(p.sites, server)
+		metrics.ForgetServer(server)
 	}
-	return p.groupEdits[server]
 }
 
 func (p *Pool) release(s *session, lease *Lease) {
@@ -108,7 +123,7 @@ func (p *Pool) NewLease(wake func()) *Lease { return &Lease{pool: p, wake: wake}
 // Connect moves the lease to the target's session, without waiting for it.
 // Until that session is up, the error is ErrPending or an *UnavailableError.
 func (l *Lease) Connect(target Target) error {
-	if target = target.canonical(); l.session == nil || l.session.target != target {
+	if target = target.Canonical(); l.session == nil || l.session.target != target {
 		l.Release()
 		var err error
 		if l.session, err = l.pool.acquire(target, l); err != nil {

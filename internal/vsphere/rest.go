@@ -68,3 +68,15 @@ func restRefused(err error) bool {
 		[]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests, http.StatusServiceUnavailable},
 		func(status int) bool { return rest.IsStatusError(err, status) })
 }
+
+// getEach reads the objects that still exist. govmomi's own loops flatten errors, and so hide an expired session.
+func getEach[T any](ctx context.Context, ids []string, get func(context.Context, string) (*T, error)) (all []*T, _ error) {
+	for _, id := range ids {
+		if one, err := get(ctx, id); err == nil {
+			all = append(all, one)
+		} else if !rest.IsStatusError(err, http.StatusNotFound) {
+			return nil, err
+		}
+	}
+	return all, nil
+}

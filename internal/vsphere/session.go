@@ -32,19 +32,18 @@ type session struct {
 	target  Target
 	client  *soap.Client
 	gate    *loginGate
+	site    *site
 	watcher *watcher
 	rest    restSession
 	stop    context.CancelFunc
-	// deploys has a place for each OVF deploy that may hold a connection.
-	deploys chan struct{}
 
 	mu      sync.Mutex
 	current *connection
 	err     error // why current is nil
 }
 
-func newSession(target Target, client *soap.Client, gate *loginGate, stop context.CancelFunc) *session {
-	return &session{target: target, client: client, gate: gate, stop: stop, watcher: newWatcher(), deploys: make(chan struct{}, maxDeploys), err: ErrPending}
+func newSession(target Target, client *soap.Client, gate *loginGate, site *site, stop context.CancelFunc) *session {
+	return &session{target: target, client: client, gate: gate, site: site, stop: stop, watcher: newWatcher(), err: ErrPending}
 }
 
 func (s *session) connection() (*connection, error) {
@@ -58,6 +57,8 @@ func (s *session) set(c *connection, err error) {
 		return
 	}
 	s.mu.Lock()
+	s.countAs(s.current != nil, -1)
+	s.countAs(c != nil, 1)
 	s.current, s.err = c, err
 	s.mu.Unlock()
 	klog.Background().V(2).Info("vCenter session changed", "target", s.target.String(), "up", c != nil, "cause", err)
@@ -74,7 +75,11 @@ func sameTrouble(a, b error) bool {
 // run keeps the session logged in and watching until ctx ends.
 func (s *session) run(ctx context.Context) {
 	var vim *vim25.Client
-	defer func() { s.logout(ctx, vim) }()
+	s.countAs(false, 1)
+	defer func() {
+		s.logout(ctx, vim)
+		s.countAs(s.current != nil, -1) // Only this goroutine writes it.
+	}()
 	for backoff := reconnectBackoff; ctx.Err() == nil; {
 		loggedIn, err := s.login(ctx, vim != nil)
 		if err == nil {
@@ -115,6 +120,7 @@ func (s *session) login(ctx context.Context, mayBeLoggedIn bool) (*vim25.Client,
 		_, err := methods.Login(ctx, vim, &types.Login{
 			This: manager, UserName: s.target.Username, Password: s.target.Password, Locale: "en_US",
 		})
+		s.countFault(faultOf(err))
 		return err
 	}))
 }

@@ -9,7 +9,7 @@ import (
 
 func TestAnOutageWakesItsFleetOnlyWhenTheCauseChanges(t *testing.T) {
 	g, wakes := NewWithT(t), 0
-	s := newSession(Target{}, nil, nil, nil)
+	s := newSession(Target{}, nil, nil, nil, nil)
 	s.watcher.follow(&Lease{wake: func() { wakes++ }}, nil)
 
 	s.set(nil, errors.New("read tcp 127.0.0.1:50001: connection reset"))

@@ -13,19 +13,15 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 )
 
-const (
-	defaultCPUs      = 2
-	defaultMemoryMiB = 2048
-	mib, gib         = 1 << 20, 1 << 30
-)
+const mib, gib = 1 << 20, 1 << 30
 
 // settings is a clone's configuration but for its devices.
 func (plan *Plan) settings(spec infrav1.VirtualMachineCloneSpec, source hardware) *types.VirtualMachineConfigSpec {
 	requests, limits, shares := spec.Resources.Requests, spec.Resources.Limits, spec.Resources.Shares
 	config := &types.VirtualMachineConfigSpec{
-		NumCPUs:           cmp.Or(spec.NumCPUs, defaultCPUs),
+		NumCPUs:           cmp.Or(spec.NumCPUs, infrav1.DefaultNumCPUs),
 		NumCoresPerSocket: coresPerSocket(spec, source),
-		MemoryMB:          cmp.Or(spec.MemoryMiB, defaultMemoryMiB),
+		MemoryMB:          cmp.Or(spec.MemoryMiB, infrav1.DefaultMemoryMiB),
 		CpuAllocation:     allocation(requests.CPU.ScaledValue(resource.Mega), limits.CPU.ScaledValue(resource.Mega), shares.CPU),
 		MemoryAllocation:  allocation(reservedMiB(spec), wholeMiB(limits.Memory), shares.Memory),
 		NestedHVEnabled:   spec.NestedHV,
@@ -55,7 +51,7 @@ func (plan *Plan) settings(spec infrav1.VirtualMachineCloneSpec, source hardware
 
 // coresPerSocket overrides the template's value only when asked to, or when the VM could not start with it.
 func coresPerSocket(spec infrav1.VirtualMachineCloneSpec, source hardware) *int32 {
-	if spec.NumCoresPerSocket == nil && source.coresPerSocket > 0 && cmp.Or(spec.NumCPUs, defaultCPUs)%source.coresPerSocket != 0 {
+	if spec.NumCoresPerSocket == nil && source.coresPerSocket > 0 && cmp.Or(spec.NumCPUs, infrav1.DefaultNumCPUs)%source.coresPerSocket != 0 {
 		return new(int32(1))
 	}
 	return spec.NumCoresPerSocket
@@ -84,14 +80,14 @@ func wholeMiB(bytes resource.Quantity) int64 { return (bytes.Value() + mib - 1) 
 // reservedMiB is all of the memory for a VM with PCI devices, which cannot start otherwise.
 func reservedMiB(spec infrav1.VirtualMachineCloneSpec) int64 {
 	if len(spec.PCIDevices) > 0 {
-		return cmp.Or(spec.MemoryMiB, defaultMemoryMiB)
+		return cmp.Or(spec.MemoryMiB, infrav1.DefaultMemoryMiB)
 	}
 	return wholeMiB(spec.Resources.Requests.Memory)
 }
 
 // swapBytes is the size of the swap file, which backs the memory that is not reserved.
 func swapBytes(spec infrav1.VirtualMachineCloneSpec) int64 {
-	return max(0, cmp.Or(spec.MemoryMiB, defaultMemoryMiB)-reservedMiB(spec)) * mib
+	return max(0, cmp.Or(spec.MemoryMiB, infrav1.DefaultMemoryMiB)-reservedMiB(spec)) * mib
 }
 
 // customKeys leaves out the keys that say whose VM this is, and whether it has been configured.

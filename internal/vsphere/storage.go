@@ -121,17 +121,21 @@ func writable(mount types.HostMountInfo) bool {
 
 // chooseStorageAndHost completes a plan's location.
 func (c *connection) chooseStorageAndHost(ctx context.Context, plan *Plan, p placement, name string) (err error) {
-	candidates := p.storage.candidates
+	var recommended []*datastore
 	if p.storage.named.ref.Type == typeStoragePod && plan.LibraryItem == "" {
-		if candidates, err = c.askStorageDRS(ctx, plan, p.storage, name); err != nil {
+		if recommended, err = c.askStorageDRS(ctx, plan, p.storage, name); err != nil {
 			return err
 		}
 	}
 	c.placing.Lock()
 	defer c.placing.Unlock()
 	var chosen *datastore
-	if len(candidates) > 0 {
-		chosen = slices.MaxFunc(candidates, func(a, b *datastore) int { return cmp.Compare(a.freeBytes, b.freeBytes) })
+	if len(p.storage.candidates) > 0 {
+		// Storage DRS knows nothing of the host group or the data disks, so none of its choices may suit.
+		chosen = slices.MaxFunc(p.storage.candidates, func(a, b *datastore) int { return cmp.Compare(a.freeBytes, b.freeBytes) })
+		if at := slices.IndexFunc(recommended, func(d *datastore) bool { return d.freeBytes >= plan.SpaceBytes }); at >= 0 {
+			chosen = recommended[at]
+		}
 		if chosen.freeBytes < plan.SpaceBytes {
 			return unfit("no suitable datastore has room for the VM's %.1f GiB: the most free is %.1f GiB, on %s",
 				float64(plan.SpaceBytes)/gib, float64(chosen.freeBytes)/gib, chosen.path)

@@ -8,16 +8,16 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// askStorageDRS narrows a datastore cluster's candidates to the one that Storage DRS
-// recommends first. Where Storage DRS is turned off, they all remain.
-func (c *connection) askStorageDRS(ctx context.Context, plan *Plan, s storage, name string) ([]*datastore, error) {
+// askStorageDRS returns the candidates that Storage DRS recommends, best first. Where it is turned off, there are none.
+func (c *connection) askStorageDRS(ctx context.Context, plan *Plan, s storage, name string) (recommended []*datastore, _ error) {
 	action := "asking Storage DRS for a datastore of " + s.named.path
 	props, err := c.read(ctx, s.named.ref, "podStorageDrsEntry")
 	if err != nil || !get[types.PodStorageDrsEntry](props, "podStorageDrsEntry").StorageDrsConfig.PodConfig.Enabled {
-		return s.candidates, c.failed(action, err)
+		return nil, c.failed(action, err)
 	}
-	spec := plan.spec
-	spec.Location.Disk = nil // They still name the template's datastores, and would pin the disks there.
+	// It is asked where the VM as a whole should go. The locators still name the template's datastores, and would pin the disks there.
+	spec, config := plan.spec, *plan.spec.Config
+	spec.Config, config.DeviceChange, spec.Location.Disk = &config, nil, nil
 	res, err := methods.RecommendDatastores(ctx, c.vim, &types.RecommendDatastores{
 		This: *c.vim.ServiceContent.StorageResourceManager,
 		StorageSpec: types.StoragePlacementSpec{
@@ -29,16 +29,17 @@ func (c *connection) askStorageDRS(ctx context.Context, plan *Plan, s storage, n
 	if err != nil {
 		return nil, c.failed(action, err)
 	}
+	if len(res.Returnval.Recommendations) == 0 {
+		return nil, unfit("%s: it recommends none%s", action, drsFaults(res.Returnval.DrsFault))
+	}
 	for _, recommendation := range res.Returnval.Recommendations {
 		for _, step := range recommendation.Action {
 			if move, ok := step.(*types.StoragePlacementAction); ok {
-				if found := filter(s.candidates, func(d *datastore) bool { return d.ref == move.Destination }); len(found) > 0 {
-					return found, nil
-				}
+				recommended = append(recommended, filter(s.candidates, func(d *datastore) bool { return d.ref == move.Destination })...)
 			}
 		}
 	}
-	return nil, unfit("%s: it recommends none that suits the VM%s", action, drsFaults(res.Returnval.DrsFault))
+	return recommended, nil
 }
 
 func drsFaults(faults *types.ClusterDrsFaults) (text string) {

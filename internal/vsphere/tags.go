@@ -52,7 +52,12 @@ func (c *connection) tagIn(ctx context.Context, field, categoryName, name string
 	}
 	members, err := c.tagsByCategory.get(ctx, category.ref.Value, func(ctx context.Context) (members []entity, err error) {
 		err = c.withREST(ctx, "listing the tags of category "+category.name(), func(client *rest.Client) error {
-			all, err := tags.NewManager(client).GetTagsForCategory(ctx, category.ref.Value)
+			m := tags.NewManager(client)
+			ids, err := m.ListTagsForCategory(ctx, category.ref.Value)
+			if err != nil {
+				return err
+			}
+			all, err := getEach(ctx, ids, m.GetTag)
 			for _, tag := range all {
 				members = append(members, namedEntity(tag.ID, category.name(), tag.Name))
 			}
@@ -71,7 +76,12 @@ func (c *connection) tagIn(ctx context.Context, field, categoryName, name string
 func (c *connection) tagCategories(ctx context.Context) ([]entity, error) {
 	return c.categories.get(ctx, struct{}{}, func(ctx context.Context) (categories []entity, err error) {
 		err = c.withREST(ctx, "listing tag categories", func(client *rest.Client) error {
-			all, err := tags.NewManager(client).GetCategories(ctx)
+			m := tags.NewManager(client)
+			ids, err := m.ListCategories(ctx)
+			if err != nil {
+				return err
+			}
+			all, err := getEach(ctx, ids, m.GetCategory)
 			for _, category := range all {
 				categories = append(categories, namedEntity(category.ID, category.Name))
 			}

@@ -3,7 +3,7 @@
 package vsphere
 
 import (
-	"crypto/sha1" //nolint:gosec // vCenter's thumbprints are SHA-1.
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -34,6 +34,8 @@ type Target struct {
 	// Thumbprint may list several, with commas between them.
 	Thumbprint string
 	CABundle   string
+	// Unverified takes any certificate.
+	Unverified bool
 }
 
 // String keeps the password out of anything that prints a Target.
@@ -42,7 +44,8 @@ func (t Target) String() string { return t.Username + " at " + t.Server }
 // SameServer reports whether two ways of writing a server mean the same one.
 func SameServer(a, b string) bool { return canonicalServer(a) == canonicalServer(b) }
 
-func (t Target) canonical() Target {
+// Canonical makes two spellings of one target equal.
+func (t Target) Canonical() Target {
 	t.Server = canonicalServer(t.Server)
 	pins := strings.Split(strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(t.Thumbprint, ":", "")), "")), ",")
 	slices.Sort(pins)
@@ -84,9 +87,9 @@ func (t Target) newClient() (*soap.Client, error) {
 	return client, useProxy(transport, u)
 }
 
-// limit bounds a client's requests, and keeps it from taking a password along a redirect.
+// limit bounds and meters a client's requests, and keeps it from taking a password along a redirect.
 func limit(client *soap.Client) {
-	client.Timeout = callTimeout
+	client.Timeout, client.Transport = callTimeout, newMeter(client)
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 }
 
@@ -99,7 +102,7 @@ func (t Target) verifier(host string) (func(tls.ConnectionState) error, error) {
 	}
 	return func(state tls.ConnectionState) error {
 		leaf := state.PeerCertificates[0]
-		if t.pins(leaf) {
+		if t.Unverified || t.pins(leaf) {
 			return nil
 		}
 		err := errors.New("it matches no thumbprint")

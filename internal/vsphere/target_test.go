@@ -32,7 +32,7 @@ func TestServerSpellings(t *testing.T) {
 
 func TestThumbprintSpellingsShareASession(t *testing.T) {
 	for _, spelling := range []string{"AB:CD,01:23", "0123, ab cd\n", ",abcd,,01:23,ABCD"} {
-		NewWithT(t).Expect(Target{Thumbprint: spelling}.canonical()).To(Equal(Target{Thumbprint: "0123,abcd"}))
+		NewWithT(t).Expect(Target{Thumbprint: spelling}.Canonical()).To(Equal(Target{Thumbprint: "0123,abcd"}))
 	}
 }
 
@@ -83,7 +83,7 @@ func TestVerifier(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			verify, err := Target{Thumbprint: tc.thumbprint, CABundle: tc.bundle}.canonical().verifier(tc.host)
+			verify, err := Target{Thumbprint: tc.thumbprint, CABundle: tc.bundle}.Canonical().verifier(tc.host)
 			g.Expect(err).NotTo(HaveOccurred())
 			want := Succeed()
 			if !tc.trusted {

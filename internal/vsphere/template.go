@@ -3,13 +3,10 @@ package vsphere
 import (
 	"context"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/vmware/govmomi/object"
-	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
 )
 
@@ -72,65 +69,6 @@ func (c *connection) template(ctx context.Context, dc datacenter, name, snapshot
 		}
 		return c.readTemplate(ctx, found, snapshot)
 	})
-}
-
-// findTemplate asks for the likely path first, because the search lists every VM of the datacenter.
-// A bare name gets the search, which alone can tell that it is ambiguous.
-func (c *connection) findTemplate(ctx context.Context, dc datacenter, name string) (entity, error) {
-	if found, err := c.templatesWithUUID(ctx, name); err != nil {
-		return entity{}, err
-	} else if len(found) > 0 {
-		return pick("template", name, "/", found)
-	}
-	root := dc.vmFolder()
-	if strings.Contains(name, "/") {
-		exact := name
-		if !path.IsAbs(name) {
-			exact = path.Join(root.path, name)
-		}
-		res, err := methods.FindByInventoryPath(ctx, c.vim, &types.FindByInventoryPath{This: *c.vim.ServiceContent.SearchIndex, InventoryPath: exact})
-		if err != nil {
-			return entity{}, c.failed("looking for template "+exact, err)
-		}
-		if res.Returnval != nil && res.Returnval.Type == typeVM {
-			return entity{ref: *res.Returnval, path: exact}, nil
-		}
-	}
-	contents, err := c.list(ctx, root.ref, []string{typeVM}, types.PropertySpec{Type: typeVM, PathSet: []string{"name", "parent"}})
-	if err != nil {
-		return entity{}, c.failed("looking for template "+name, err)
-	}
-	vms := make([]entity, len(contents))
-	for i, content := range contents {
-		folder := dc.inv.path(get[moRef](content.PropSet, "parent"))
-		vms[i] = entity{ref: content.Obj, path: folder + "/" + get[string](content.PropSet, "name")}
-	}
-	return pick("template", name, root.path, vms)
-}
-
-var uuidPattern = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-
-// asUUID returns "" for a name that is no UUID.
-func asUUID(name string) string {
-	return uuidPattern.FindString(strings.ToLower(strings.TrimSpace(name)))
-}
-
-// templatesWithUUID tries the instance UUID, and then the BIOS UUID.
-func (c *connection) templatesWithUUID(ctx context.Context, name string) (found []entity, _ error) {
-	uuid := asUUID(name)
-	for _, instance := range []bool{true, false} {
-		if uuid == "" || len(found) > 0 {
-			break
-		}
-		refs, err := c.findByUUID(ctx, uuid, instance)
-		if err != nil {
-			return nil, err
-		}
-		for _, ref := range refs {
-			found = append(found, entity{ref: ref, path: uuid})
-		}
-	}
-	return found, nil
 }
 
 func (c *connection) readTemplate(ctx context.Context, found entity, snapshotName string) (*template, error) {

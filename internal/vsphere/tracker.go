@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/metrics"
 )
 
 // Operation is a kind of task that a Tracker starts.
@@ -36,6 +40,8 @@ type Task struct {
 	Action string
 	// LastFailure is why the attempt before this one failed, or "" for a first attempt.
 	LastFailure string
+
+	started time.Time
 }
 
 func (t *Task) ref() moRef { return moRef{Type: typeTask, Value: t.ID} }
@@ -54,6 +60,12 @@ type Observation struct {
 type Tracker struct {
 	*Lease
 
+	standing                    Standing
+	passing, cloning, deploying turn
+	wakeOwner                   func()
+	// wokenAt is when the watcher first had news that Observe has not taken yet.
+	wokenAt atomic.Pointer[time.Time]
+
 	ref       moRef // zero while the VM has not been found
 	hintTried bool
 	// certain means that ref is known to be our VM, even if vCenter gives it a new instance UUID.
@@ -71,7 +83,14 @@ type Tracker struct {
 }
 
 // NewTracker returns a tracker that knows nothing yet. wake is as for NewLease.
-func (p *Pool) NewTracker(wake func()) *Tracker { return &Tracker{Lease: p.NewLease(wake)} }
+func (p *Pool) NewTracker(wake func()) *Tracker {
+	t := &Tracker{wakeOwner: wake}
+	t.Lease = p.NewLease(func() {
+		t.wokenAt.CompareAndSwap(nil, new(time.Now()))
+		wake()
+	})
+	return t
+}
 
 // Observe returns the state of the VM that id describes, which for a settled VM takes no request.
 // It returns a *TaskError once, when a task has failed.
@@ -81,6 +100,9 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 		return Observation{}, err
 	}
 	defer t.follow()
+	if since := t.wokenAt.Swap(nil); since != nil {
+		metrics.WatcherLagSeconds.WithLabelValues(t.session.target.Server).Observe(time.Since(*since).Seconds())
+	}
 	if err := errors.Join(t.concludeTask(c), t.concludeDeploy(c)); err != nil {
 		return Observation{}, err
 	}
@@ -129,12 +151,15 @@ func (t *Tracker) concludeTask(c *connection) error {
 	task := *t.task
 	t.task, t.failed = nil, Task{}
 	if !ended(info.state) {
+		t.countTask(task, "vanished")
 		return nil
 	}
+	t.countTask(task, string(info.state))
 	if info.state == types.TaskInfoStateSuccess || harmless(task.Operation, info.fault.Fault) {
 		t.recordSuccess(task.Operation, info.result)
 		return nil
 	}
+	t.session.countFault(info.fault.Fault)
 	if task.Operation == Clone {
 		// The name may be taken by a clone of ours whose answer was lost.
 		_, nameTaken := info.fault.Fault.(*types.DuplicateName)

@@ -13,14 +13,6 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
-// NewTarget returns a target with no account yet. Two spellings of one give equal targets.
-func NewTarget(server infrav1.Server, caBundle infrav1.CABundle, thumbprint infrav1.Thumbprint, further []infrav1.Thumbprint) Target {
-	for _, pin := range further {
-		thumbprint += "," + pin
-	}
-	return Target{Server: string(server), Thumbprint: string(thumbprint), CABundle: string(caBundle)}.canonical()
-}
-
 // Certificate is what a server showed, whether or not it is trusted.
 type Certificate struct {
 	SHA256, SHA1 string
@@ -29,7 +21,7 @@ type Certificate struct {
 
 // Handshake sends no credentials. The certificate is nil if the server was not reached, and the error is nil if it is trusted.
 func Handshake(ctx context.Context, target Target) (*Certificate, error) {
-	client, err := target.canonical().newClient()
+	client, err := target.Canonical().newClient()
 	if err != nil {
 		return nil, err
 	}
@@ -57,13 +49,13 @@ type Visit struct {
 
 // Visit tries to log in once. It does not even do that with a password that the pool has just seen refused.
 func (p *Pool) Visit(ctx context.Context, target Target) (*Visit, error) {
-	target = target.canonical()
+	target = target.Canonical()
 	client, err := target.newClient()
 	if err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
-	s := newSession(target, client, p.gate(target), func() {})
+	s := newSession(target, client, p.gate(target), nil, func() {})
 	p.mu.Unlock()
 	vim, err := s.login(ctx, false)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // JoinGroup takes the VM one step towards being in a DRS VM group, and returns no task once vCenter lists it there.
 //
 // An edit replaces the group's whole list, so one that starts from an outdated list loses members. The
-// list is therefore read only while nobody's edit of the compute cluster is running, and under a lock.
+// list is therefore used only if it was read while nobody's edit of the compute cluster was running, and under a lock.
 func (t *Tracker) JoinGroup(ctx context.Context, computeCluster string, names infrav1.FailureDomainHosts) (*Task, error) {
 	c, err := t.connection()
 	if err != nil {
@@ -23,18 +23,11 @@ func (t *Tracker) JoinGroup(ctx context.Context, computeCluster string, names in
 	}
 	key := groupKey{moRef{Type: typeCluster, Value: computeCluster}, names}
 	action := fmt.Sprintf("adding VM %s to VM group %s", t.ref.Value, names.VMGroupName)
-	lock := t.pool.groupEditLock(t.session.target.Server)
-	lock.Lock()
-	defer lock.Unlock()
+	t.session.site.groupEdit.Lock()
+	defer t.session.site.groupEdit.Unlock()
 	running, err := c.runningTasks(ctx, key.cluster, "ComputeResource.reconfigure")
 	if err != nil {
 		return nil, err
-	}
-	if len(running) > 0 {
-		c.joiners.add(key, t.ref)
-		return t.start(AwaitTurn, action+", once another edit of its compute cluster has ended", func(c *connection) (*object.Task, error) {
-			return object.NewTask(c.vim, running[0]), nil
-		})
 	}
 	config, err := c.clusterConfig(ctx, key.cluster)
 	if err != nil {
@@ -45,6 +38,11 @@ func (t *Tracker) JoinGroup(ctx context.Context, computeCluster string, names in
 		return nil, err
 	}
 	c.joiners.add(key, t.ref)
+	if len(running) > 0 {
+		return t.start(AwaitTurn, action+", once another edit of its compute cluster has ended", func(c *connection) (*object.Task, error) {
+			return object.NewTask(c.vim, running[0]), nil
+		})
+	}
 	group.Vm = c.joiners.take(key).Insert(group.Vm...).UnsortedList()
 	edit := types.ClusterGroupSpec{ArrayUpdateSpec: types.ArrayUpdateSpec{Operation: types.ArrayUpdateOperationEdit}, Info: group}
 	return t.start(JoinGroup, action, func(c *connection) (*object.Task, error) {
@@ -52,7 +50,7 @@ func (t *Tracker) JoinGroup(ctx context.Context, computeCluster string, names in
 	})
 }
 
-// joiners are the VMs that wait for their turn at each VM group, so that one edit serves them all. The server's groupEditLock guards it.
+// joiners are the VMs that wait for their turn at each VM group, so that one edit serves them all. The site's groupEdit guards it.
 type joiners map[groupKey]sets.Set[moRef]
 
 func (j joiners) add(key groupKey, vm moRef) { j[key] = j[key].Clone().Insert(vm) }

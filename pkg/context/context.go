@@ -36,6 +36,10 @@ type ControllerManagerContext struct {
 	WatchFilter string
 	// CredentialsFile holds the account of clusters that have no identityRef.
 	CredentialsFile string
+	// AllowedServers, if there are any, are the only ones that get that account, or a VSphereClusterIdentity's.
+	AllowedServers []string
+	// SkipVerifyByDefault takes any certificate from a server that has no thumbprint and no CA bundle.
+	SkipVerifyByDefault bool
 	// NodeAntiAffinity turns cluster modules on.
 	NodeAntiAffinity bool
 	// Concurrency is the most reconciles at once, by controller.

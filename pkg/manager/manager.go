@@ -50,6 +50,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 		goruntime.SetBlockProfileRate(1)
 	}
 	sessions := vsphere.NewPool()
+	sessions.MaxClones = int(o.maxClones)
 	serving := mgr.GetWebhookServer().StartedChecker()
 	if err := errors.Join(
 		mgr.Add(sessions), webhooks.AddToManager(mgr), mgr.AddHealthzCheck("webhook", serving), mgr.AddReadyzCheck("webhook", serving),
@@ -59,7 +60,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	return mgr, &context.ControllerManagerContext{
 		Context: ctx, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Cache: mgr.GetCache(), Logger: mgr.GetLogger(),
 		WatchFilter: o.watchFilter, CredentialsFile: o.credentialsFile, NodeAntiAffinity: o.gates.Enabled(nodeAntiAffinity),
-		Namespace: ownNamespace(), WatchNamespace: o.namespace, Concurrency: o.concurrency, Sessions: sessions,
+		Namespace: ownNamespace(), WatchNamespace: o.namespace, Concurrency: o.concurrency, Sessions: sessions, AllowedServers: o.allowedServers, SkipVerifyByDefault: o.skipVerifyByDefault,
 	}, nil
 }
 

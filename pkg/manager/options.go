@@ -30,6 +30,9 @@ type Options struct {
 	namespace, watchFilter string
 	syncPeriod             time.Duration
 	credentialsFile        string
+	allowedServers         []string
+	skipVerifyByDefault    bool
+	maxClones              uint16
 	podName                string
 	concurrency            context.Concurrency
 	qps                    float32
@@ -55,7 +58,7 @@ func NewOptions() *Options {
 	return o
 }
 
-// AddFlags adds the manager's flags, which have CAPV's names and defaults.
+// AddFlags adds the manager's flags, among them CAPV's, with their names and defaults.
 func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.leaderElect, "leader-elect", true, "Let only one manager at a time reconcile.")
 	fs.StringVar(&o.leaderElectionID, "leader-election-id", "capv-controller-manager-runtime", "Name of the leader's Lease.")
@@ -67,6 +70,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.watchFilter, "watch-filter", "", "Reconcile only objects whose label "+clusterv1.WatchLabel+" has this value.")
 	fs.DurationVar(&o.syncPeriod, "sync-period", 10*time.Minute, "How often every object is reconciled without a cause.")
 	fs.StringVar(&o.credentialsFile, "credentials-file", "/etc/capv/credentials.yaml", "YAML with the username and password of clusters that have no identityRef.")
+	o.addVCenterFlags(fs)
 	fs.StringVar(&o.podName, "pod-name", "capv-controller-manager", "The manager's name in its log.")
 	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
 	fs.IntVar(&o.concurrency.Machine, "vspheremachine-concurrency", 100, "VSphereMachines reconciled at once.")
@@ -88,6 +92,15 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	capiflags.AddManagerOptions(fs, &o.serving)
 	o.gates.AddFlag(fs)
 	addIgnoredFlags(fs)
+}
+
+// addVCenterFlags adds the flags that CAPV lacks.
+func (o *Options) addVCenterFlags(fs *pflag.FlagSet) {
+	fs.Uint16Var(&o.maxClones, "max-concurrent-clones", 32, "Clones in flight on each vCenter. 0 means no limit.")
+	fs.StringSliceVar(&o.allowedServers, "allowed-servers", nil,
+		"The only vCenters that get the credentials file's account, or a VSphereClusterIdentity's. Empty means any.")
+	fs.BoolVar(&o.skipVerifyByDefault, "insecure-skip-tls-verify-by-default", false,
+		"Take any certificate from a vCenter that has no thumbprint and no caBundle, as CAPV does.")
 }
 
 // addIgnoredFlags keeps a Deployment that was written for CAPV starting.

@@ -73,13 +73,13 @@ var _ = Describe("Reaching vCenter", func() {
 	It("borrows an identity's account, and judges its allowedNamespaces", func() {
 		d.secret.Namespace, d.cluster.Spec.IdentityRef.Kind = "capv-system", infrav1.VSphereClusterIdentityKind
 		identity := add(d, infrav1.GroupVersion, "VSphereClusterIdentity", "", "account", &infrav1.VSphereClusterIdentity{Spec: infrav1.VSphereClusterIdentitySpec{SecretName: "account"}})
-		Expect(flaws(d.examine())).To(ConsistOf(finding(doctor.Problem, doctor.CheckLogin, "no allowedNamespaces")))
+		Expect(flaws(d.examine())).To(ConsistOf(finding(doctor.Problem, doctor.CheckLogin, "or any other, since it is not set")))
 
 		identity.Spec.AllowedNamespaces = &infrav1.AllowedNamespaces{Selector: metav1.LabelSelector{MatchLabels: map[string]string{"tier": "gold"}}}
 		Expect(flaws(d.examine())).To(ConsistOf(finding(doctor.Unchecked, doctor.CheckLogin, "labels")))
 
 		namespace := add(d, corev1.SchemeGroupVersion, "Namespace", "", "team", &corev1.Namespace{})
-		Expect(flaws(d.examine())).To(ConsistOf(finding(doctor.Problem, doctor.CheckLogin, "do not select namespace team")))
+		Expect(flaws(d.examine())).To(ConsistOf(finding(doctor.Problem, doctor.CheckLogin, "does not select namespace team")))
 
 		namespace.Labels = map[string]string{"tier": "gold"}
 		report := d.examine()

@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
@@ -60,4 +62,17 @@ var _ = Describe("The page of a kind", func() {
 			}
 		})
 	}
+
+	It("exists for every CRD", func() {
+		files, err := filepath.Glob("../../config/crd/bases/*.yaml")
+		Expect(files, err).NotTo(BeEmpty())
+		for _, file := range files {
+			text, err := os.ReadFile(filepath.Clean(file))
+			Expect(err).NotTo(HaveOccurred())
+			var crd apiextensionsv1.CustomResourceDefinition
+			Expect(yaml.Unmarshal(text, &crd)).To(Succeed())
+			page := filepath.Join(kindPages, strings.ToLower(crd.Spec.Names.Kind)+".md")
+			Expect(pages).To(ContainElement(page))
+		}
+	})
 })

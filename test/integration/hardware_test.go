@@ -151,6 +151,15 @@ var _ = Describe("A VM's hardware", func() {
 		})
 	})
 
+	DescribeTable("is not made if it would not be encrypted as asked", func(change func(*spec), words string) {
+		m := newCluster().draftMachine(change).submit()
+		m.reports(infrav1.NotProvisionedReason, words)
+		Expect(m.history()).To(BeEmpty())
+	},
+		Entry("a profile that does not encrypt", func(s *spec) { s.CryptoProfile = vcenter.StoragePolicy }, "does not encrypt"),
+		Entry("a key alone", func(s *spec) { s.CryptoKeyID = "key-7" }, "cryptoKeyID needs a cryptoProfile"),
+	)
+
 	It("is encrypted in a full clone, with the policy and the key on every disk", func() {
 		m := newCluster().runningMachine(func(s *spec) {
 			s.CloneMode, s.CryptoProfile, s.CryptoKeyID = infrav1.LinkedClone, vcenter.EncryptionPolicy, "key-7"

@@ -79,6 +79,7 @@ var _ = Describe("A host group", func() {
 	},
 		Entry("no such host group", func(s *infrav1.VSphereVMSpec) { s.Hosts.HostGroupName = "rack-9" }, `hosts.hostGroupName "rack-9" was not found`),
 		Entry("no rule", func(s *infrav1.VSphereVMSpec) { s.Hosts.VMGroupName = vcenter.LooseVMGroup }, "no VM-to-host rule"),
+		Entry("a rule that is disabled", func(s *infrav1.VSphereVMSpec) { s.Hosts.VMGroupName = vcenter.SuspendedVMGroup }, "rule that is enabled"),
 		Entry("a pool of another compute cluster", func(s *infrav1.VSphereVMSpec) { s.ResourcePool = vcenter.SecondPool }, "within compute cluster DC0_C0, resourcePool"),
 	)
 })

@@ -32,6 +32,14 @@ var _ = Describe("Tags and custom attributes", func() {
 		Expect(vm.CustomValue).To(ConsistOf(And(HaveField("Key", field.Key), HaveField("Value", `Ann <"ops">`))))
 	})
 
+	It("are still found after the session has expired", func() {
+		c := newCluster()
+		c.runningMachine(func(s *spec) { s.TagIDs = []string{vc.CreateTag(unique("env"), "prod")} })
+		Expect(vc.EndSessions(ctx)).To(Succeed())
+		m := c.runningMachine(func(s *spec) { s.Tags = []string{vcenter.ZoneCategory + "/" + vcenter.FirstClusterZone} })
+		Expect(vc.TagsOf(m.inVCenter().Ref)).To(HaveLen(1))
+	})
+
 	It("hold the boot back while vCenter refuses them", func() {
 		tag := vc.CreateTag(unique("env"), "prod")
 		repair := inject(vcenter.Fault{Method: vcenter.AttachTags, Status: http.StatusForbidden})

@@ -1,6 +1,8 @@
 package integration_test
 
 import (
+	"net/http"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	vim "github.com/vmware/govmomi/vim25/types"
@@ -101,6 +103,30 @@ var _ = Describe("A content library", func() {
 			m.reports(infrav1.TaskFailedReason, "deploying OVF item", "NoDiskSpace")
 			repair()
 			expectOneShapedVM(m)
+		})
+
+		It("can be deleted while the library answers every deploy with an error of its own", func() {
+			inject(vcenter.Fault{Method: vcenter.DeployOVF, Status: http.StatusInternalServerError})
+			m := newCluster().draftMachine(fromOVF).submit()
+			m.reports(infrav1.TaskFailedReason, "deploying OVF item", "500")
+			remove(m.infra)
+			expectGone(m.infra)
+		})
+
+		It("is not deployed for a machine that was deleted while it waited for its turn", func() {
+			until, finish := gate()
+			inject(vcenter.Fault{Method: vcenter.DeployOVF, HoldTask: until})
+			c := newCluster()
+			for range 6 {
+				c.draftMachine(fromOVF).submit().reports(infrav1.WaitingForCloneReason)
+			}
+			last := c.draftMachine(fromOVF).submit()
+			last.reports(infrav1.WaitingForCloneTurnReason, "OVF deploys")
+			remove(last.infra)
+			expectGone(last.infra)
+			finish()
+			Eventually(vc.VMs).Should(And(HaveLen(6), HaveEach(HaveField("ToolsRunning", true))))
+			Expect(last.history()).To(BeEmpty())
 		})
 
 		It("leaves alone someone else's VM of the same name", func() {

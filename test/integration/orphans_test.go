@@ -113,7 +113,7 @@ var _ = Describe("vesper orphans", func() {
 		c.infra.Spec.IdentityRef.Kind = infrav1.VSphereClusterIdentityKind
 		create(c.secret, identity, c.infra)
 		DeferCleanup(func() { remove(identity) })
-		Expect(orphansError(nil, "--manager-namespace", namespace)).To(MatchError(ContainSubstring("no allowedNamespaces")))
+		Expect(orphansError(nil, "--manager-namespace", namespace)).To(MatchError(ContainSubstring("or any other, since it is not set")))
 		edit(identity, func() {
 			identity.Spec.AllowedNamespaces = &infrav1.AllowedNamespaces{Selector: metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: namespace}}}
 		})

@@ -120,6 +120,13 @@ var _ = Describe("Placement", func() {
 			expectOnDatastore(newCluster().runningMachine(inPod, func(s *spec) { s.StoragePolicyName = vcenter.StoragePolicy }), vcenter.SecondMember)
 		})
 
+		It("takes another member if none that is recommended has room", func() {
+			vc.SetRecommended(vcenter.SecondMember)
+			expectOnDatastore(newCluster().runningMachine(inPod, func(s *spec) {
+				s.DataDisks = []infrav1.VSphereDisk{{Name: "data", SizeGiB: 250, ProvisioningMode: infrav1.ThickProvisioningMode}}
+			}), vcenter.FirstMember)
+		})
+
 		It("takes the member with most room where Storage DRS is off", func() {
 			setUntilTheEnd("StoragePod", vcenter.DatastoreCluster, "podStorageDrsEntry.storageDrsConfig.podConfig.enabled", false, true)
 			expectOnDatastore(newCluster().runningMachine(inPod), vcenter.FirstMember)

@@ -33,7 +33,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: VSphereClusterIdentity lends one vCenter account to the clusters
-          of chosen namespaces, which never see its password.
+          of chosen namespaces, which cannot read its Secret.
         properties:
           apiVersion:
             description: |-

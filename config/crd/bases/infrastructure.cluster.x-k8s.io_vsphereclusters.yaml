@@ -229,6 +229,10 @@ spec:
                 - kind
                 - name
                 type: object
+              insecureSkipTLSVerify:
+                description: insecureSkipTLSVerify sends the password to whoever answers
+                  as server.
+                type: boolean
               server:
                 description: server is the vCenter.
                 maxLength: 1024
@@ -269,6 +273,12 @@ spec:
             - fieldPath: .server
               message: must name the vCenter
               rule: size(self.server) > 0
+            - fieldPath: .insecureSkipTLSVerify
+              message: 'would leave thumbprint, thumbprints and caBundle without effect:
+                remove them, or it'
+              rule: '!self.?insecureSkipTLSVerify.orValue(false) || (!has(self.thumbprint)
+                || size(self.thumbprint) == 0) && (!has(self.thumbprints) || size(self.thumbprints)
+                == 0) && (!has(self.caBundle) || size(self.caBundle) == 0)'
           status:
             description: VSphereClusterStatus is what was last seen of a cluster's
               vCenter.

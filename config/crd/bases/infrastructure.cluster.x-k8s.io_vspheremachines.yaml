@@ -101,8 +101,9 @@ spec:
                   if they are missing. They are never removed.
                 type: boolean
               cryptoKeyID:
-                description: cryptoKeyID is the key of vCenter's default key provider
-                  that the VM and its disks are encrypted with.
+                description: |-
+                  cryptoKeyID is the key of vCenter's default key provider that the VM and its disks are encrypted with.
+                  It needs a storage policy that encrypts, unless the template is encrypted.
                 maxLength: 1024
                 type: string
               cryptoProfile:
@@ -275,7 +276,8 @@ spec:
                           x-kubernetes-list-type: atomic
                         deviceName:
                           description: deviceName is the interface's name in the guest.
-                            It defaults to eth and the device's index.
+                            It defaults to eth and the device's index with cloud-init,
+                            and to udev's name with Ignition.
                           maxLength: 64
                           type: string
                           x-kubernetes-validations:

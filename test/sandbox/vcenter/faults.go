@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -24,6 +25,8 @@ type Fault struct {
 
 	// Status answers with an HTTP error, and does nothing.
 	Status int
+	// Hang takes the request and says nothing, until the channel is closed. Then it drops the connection.
+	Hang <-chan struct{}
 	// LoseAnswer does what was asked, and drops the connection.
 	LoseAnswer bool
 	// Refuse answers with a SOAP fault.
@@ -32,6 +35,8 @@ type Fault struct {
 	FailTask types.BaseMethodFault
 	// HoldTask keeps a task running, with nothing done yet, until the channel is closed.
 	HoldTask <-chan struct{}
+	// Delay makes a task take that long.
+	Delay time.Duration
 	// Vanish makes a task do its work and disappear unfinished. A guest that is asked to shut down does not.
 	Vanish bool
 }
@@ -87,7 +92,14 @@ func (v *VCenter) frontDoor() http.Handler {
 func (v *VCenter) admit(method string, serve http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v.locked(func() { v.calls[method]++ })
-		switch fault := v.takeFault(method, func(f *Fault) bool { return f.Status != 0 || f.LoseAnswer }); {
+		switch fault := v.takeFault(method, func(f *Fault) bool { return f.Status != 0 || f.LoseAnswer || f.Hang != nil }); {
+		case fault.Hang != nil:
+			select {
+			case <-fault.Hang:
+			case <-r.Context().Done():
+			case <-v.closed:
+			}
+			panic(http.ErrAbortHandler)
 		case fault.Status != 0:
 			w.WriteHeader(fault.Status)
 		case fault.LoseAnswer:

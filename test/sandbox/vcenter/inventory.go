@@ -70,7 +70,7 @@ func (v *VCenter) createTemplate(ctx context.Context, folder *object.Folder, nam
 	case Template, backingVMName:
 		err = Done(vm.CreateSnapshot(ctx, TemplateSnapshot, "", false, false))
 	case TwoDiskTemplate:
-		err = vm.AddDevice(ctx, standardDisk(1))
+		err = vm.AddDevice(ctx, standardDisk(1, "["+Datastore+"] "+name+"/second.vmdk"))
 	}
 	if name == backingVMName {
 		v.backingVM = vm.Reference()
@@ -108,10 +108,11 @@ func standardVM(name, datastore string) types.VirtualMachineConfigSpec {
 	}
 }
 
-func standardDisk(unit int32) *types.VirtualDisk {
+func standardDisk(unit int32, file string) *types.VirtualDisk {
 	disk := &types.VirtualDisk{CapacityInKB: TemplateDiskGiB << 20}
 	disk.Key, disk.ControllerKey, disk.UnitNumber = 2000+unit, firstControllerKey, &unit
-	disk.Backing = &types.VirtualDiskFlatVer2BackingInfo{DiskMode: string(types.VirtualDiskModePersistent), ThinProvisioned: new(true)}
+	backing := &types.VirtualDiskFlatVer2BackingInfo{DiskMode: string(types.VirtualDiskModePersistent), ThinProvisioned: new(true)}
+	disk.Backing, backing.FileName = backing, file
 	return disk
 }
 
@@ -121,7 +122,7 @@ func standardDevices() object.VirtualDeviceList {
 	card := &types.VirtualE1000{}
 	card.Key = firstCardKey
 	card.Backing = &types.VirtualEthernetCardNetworkBackingInfo{VirtualDeviceDeviceBackingInfo: types.VirtualDeviceDeviceBackingInfo{DeviceName: Network}}
-	return object.VirtualDeviceList{scsi, standardDisk(0), card}
+	return object.VirtualDeviceList{scsi, standardDisk(0, ""), card}
 }
 
 // Done waits for the task that a govmomi call started.

@@ -2,6 +2,7 @@ package vcenter
 
 import (
 	"reflect"
+	"time"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25"
@@ -34,7 +35,7 @@ type work func(*simulator.Context) (types.AnyType, types.BaseMethodFault)
 func (s *call) startTask(ctx *simulator.Context, descriptionID string, do work) moRef {
 	var fault Fault
 	if isClient(ctx) {
-		fault = s.vcenter.takeFault(s.method, func(f *Fault) bool { return f.FailTask != nil || f.HoldTask != nil || f.Vanish })
+		fault = s.vcenter.takeFault(s.method, func(f *Fault) bool { return f.FailTask != nil || f.HoldTask != nil || f.Vanish || f.Delay > 0 })
 	}
 	task := simulator.CreateTask(s.on.Reference(), descriptionID, nil)
 	task.Info.Name, task.Info.State = s.method, types.TaskInfoStateRunning
@@ -85,6 +86,7 @@ func (s *call) perform(ctx *simulator.Context, fault Fault, do work) (types.AnyT
 
 // hold waits for as long as a fault says, and reports whether vCenter is still running.
 func (v *VCenter) hold(fault Fault) bool {
+	time.Sleep(fault.Delay)
 	if fault.HoldTask != nil {
 		select {
 		case <-fault.HoldTask:

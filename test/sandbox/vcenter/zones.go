@@ -28,8 +28,9 @@ const (
 	HostGroupZone    = "rack-1"
 	VMGroup          = "rack-1-vms"
 	HostOutsideGroup = "DC0_C0_H0"
-	// LooseVMGroup is in no rule.
-	LooseVMGroup = "loose-vms"
+	// LooseVMGroup is in no rule, and SuspendedVMGroup in one that is disabled.
+	LooseVMGroup     = "loose-vms"
+	SuspendedVMGroup = "suspended-vms"
 )
 
 // EditCluster is the call that edits a DRS group.
@@ -60,11 +61,14 @@ func (v *VCenter) furnishZones(ctx context.Context, datacenter *object.Datacente
 	vms := func(name string) types.ClusterGroupSpec {
 		return types.ClusterGroupSpec{ArrayUpdateSpec: add, Info: &types.ClusterVmGroup{ClusterGroupInfo: types.ClusterGroupInfo{Name: name}}}
 	}
+	rule := func(group string, enabled bool) types.ClusterRuleSpec {
+		return types.ClusterRuleSpec{ArrayUpdateSpec: add, Info: &types.ClusterVmHostRuleInfo{
+			ClusterRuleInfo: types.ClusterRuleInfo{Name: group, Enabled: &enabled}, VmGroupName: group, AffineHostGroupName: HostGroup,
+		}}
+	}
 	return Done(first.Reconfigure(ctx, &types.ClusterConfigSpecEx{
-		GroupSpec: []types.ClusterGroupSpec{{ArrayUpdateSpec: add, Info: rack}, vms(VMGroup), vms(LooseVMGroup)},
-		RulesSpec: []types.ClusterRuleSpec{{ArrayUpdateSpec: add, Info: &types.ClusterVmHostRuleInfo{
-			ClusterRuleInfo: types.ClusterRuleInfo{Name: HostGroupZone, Enabled: new(true)}, VmGroupName: VMGroup, AffineHostGroupName: HostGroup,
-		}}},
+		GroupSpec: []types.ClusterGroupSpec{{ArrayUpdateSpec: add, Info: rack}, vms(VMGroup), vms(LooseVMGroup), vms(SuspendedVMGroup)},
+		RulesSpec: []types.ClusterRuleSpec{rule(VMGroup, true), rule(SuspendedVMGroup, false)},
 	}, true))
 }
 

@@ -1,4 +1,5 @@
-package controllers
+// Package record reads and writes what a VSphereVM stores of its VM.
+package record
 
 import (
 	"crypto/sha256"
@@ -11,12 +12,12 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
-// recordVersion is the format of vmRecord. Every later release must read it.
-const recordVersion = 1
+// version is the format of Record. Every later release must read it.
+const version = 1
 
-// vmRecord is what a VSphereVM knows of its VM and could not find out again. It is written before the clone starts.
+// Record is what a VSphereVM knows of its VM and could not find out again. It is written before the clone starts.
 // An empty record says that no clone ever has; with no record at all, as on CAPV's objects, one may have.
-type vmRecord struct {
+type Record struct {
 	Version      int    `json:"version"`
 	InstanceUUID string `json:"instanceUUID,omitempty"`
 	// Template and LibraryItem are empty for a VM that we did not make. Template, Folder, ComputeCluster and Snapshot are managed object IDs.
@@ -27,7 +28,7 @@ type vmRecord struct {
 	Snapshot       string            `json:"snapshot,omitempty"`
 	CloneMode      infrav1.CloneMode `json:"cloneMode,omitempty"`
 	Disks          []vsphere.Disk    `json:"disks,omitempty"`
-	// Cards is the cardsDigest of the spec that was cloned.
+	// Cards is the CardsDigest of the spec that was cloned.
 	Cards string `json:"cards,omitempty"`
 	// Deployment is the request for an OVF item's VM, until that has been claimed.
 	Deployment *vsphere.Deployment `json:"deployment,omitempty"`
@@ -35,8 +36,8 @@ type vmRecord struct {
 	Scrubbed bool `json:"scrubbed,omitempty"`
 }
 
-// cardsDigest sums up the part of network.devices that a clone turns into hardware.
-func cardsDigest(vm *infrav1.VSphereVM) string {
+// CardsDigest sums up the part of network.devices that a clone turns into hardware.
+func CardsDigest(vm *infrav1.VSphereVM) string {
 	var cards []byte
 	for _, device := range vm.Spec.Network.Devices {
 		cards = fmt.Appendf(cards, "%q %q\n", device.NetworkName, device.MACAddr)
@@ -44,31 +45,34 @@ func cardsDigest(vm *infrav1.VSphereVM) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(cards))
 }
 
-// readRecord returns a record of version 0 if there is none.
-func readRecord(vm *infrav1.VSphereVM) (record vmRecord, _ error) {
+// Read returns a record of version 0 if there is none.
+func Read(vm *infrav1.VSphereVM) (record Record, _ error) {
 	text, found := vm.Annotations[infrav1.VMRecordAnnotation]
 	if !found {
 		return record, nil
 	}
 	err := json.Unmarshal([]byte(text), &record)
-	if err == nil && record.Version != recordVersion {
-		err = fmt.Errorf("it has version %d, and this release reads version %d", record.Version, recordVersion)
+	if err == nil && record.Version != version {
+		err = fmt.Errorf("it has version %d, and this release reads version %d", record.Version, version)
 	}
 	if err != nil {
-		return vmRecord{}, fmt.Errorf("the VM is left alone, since annotation %s cannot be read: %w", infrav1.VMRecordAnnotation, err)
+		return Record{}, fmt.Errorf("the VM is left alone, since annotation %s cannot be read: %w", infrav1.VMRecordAnnotation, err)
 	}
 	return record, nil
 }
 
-func writeRecord(vm *infrav1.VSphereVM, record vmRecord) {
-	record.Version = recordVersion
+// Write stores a record in the current version.
+func Write(vm *infrav1.VSphereVM, record *Record) {
+	record.Version = version
 	text, _ := json.Marshal(record) //nolint:errchkjson // It has only strings and numbers.
 	metav1.SetMetaDataAnnotation(&vm.ObjectMeta, infrav1.VMRecordAnnotation, string(text))
 }
 
-func (r vmRecord) clonedByUs() bool { return r.Template != "" || r.LibraryItem != "" }
+// MadeByUs is false for a VM that was taken over, and before any clone.
+func (r Record) MadeByUs() bool { return r.Template != "" || r.LibraryItem != "" }
 
-func (r vmRecord) identity(vm *infrav1.VSphereVM) vsphere.Identity {
+// Identity says which VM is the object's.
+func (r Record) Identity(vm *infrav1.VSphereVM) vsphere.Identity {
 	id := vsphere.Identity{
 		InstanceUUID: r.InstanceUUID, BIOSUUID: vm.Spec.BiosUUID, LikelyInstanceUUID: string(vm.UID),
 		LastRef: vm.Status.VMRef, Template: r.Template, Folder: r.Folder, Spec: vm.Spec.VirtualMachineCloneSpec,

@@ -1,4 +1,4 @@
-package controllers
+package record
 
 import (
 	"testing"
@@ -25,7 +25,7 @@ func vmWithRecord(text string) *infrav1.VSphereVM {
 }
 
 func TestRecordFormatVersion1(t *testing.T) {
-	for text, record := range map[string]vmRecord{
+	for text, record := range map[string]Record{
 		`{"version":1}`: {},
 		storedDeployV1: {
 			LibraryItem: "0f0f", Disks: []vsphere.Disk{{Slot: "scsi0:1"}}, Scrubbed: true,
@@ -37,40 +37,40 @@ func TestRecordFormatVersion1(t *testing.T) {
 		},
 	} {
 		g, vm := NewWithT(t), &infrav1.VSphereVM{}
-		writeRecord(vm, record)
+		Write(vm, new(record))
 		g.Expect(vm.Annotations).To(Equal(map[string]string{storedRecordKey: text}))
 		record.Version = 1
-		g.Expect(readRecord(vmWithRecord(text))).To(Equal(record))
+		g.Expect(Read(vmWithRecord(text))).To(Equal(record))
 	}
 }
 
-func TestReadRecordAllowsNoRecordAndNewFields(t *testing.T) {
+func TestReadAllowsNoRecordAndNewFields(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(readRecord(&infrav1.VSphereVM{})).To(BeZero())
-	g.Expect(readRecord(vmWithRecord(`{"version":1,"added":true}`))).To(Equal(vmRecord{Version: 1}))
+	g.Expect(Read(&infrav1.VSphereVM{})).To(BeZero())
+	g.Expect(Read(vmWithRecord(`{"version":1,"added":true}`))).To(Equal(Record{Version: 1}))
 }
 
 // Taking a damaged record for none could clone a second VM, or destroy a disk that is not ours.
-func TestReadRecordRefusesWhatItCannotRead(t *testing.T) {
+func TestReadRefusesWhatItCannotRead(t *testing.T) {
 	for _, text := range []string{"", "null", "{}", `{"version":2}`, `{"version":1,"disks":"all"}`, storedRecordV1[:40]} {
-		NewWithT(t).Expect(readRecord(vmWithRecord(text))).Error().To(MatchError(ContainSubstring(storedRecordKey)), text)
+		NewWithT(t).Expect(Read(vmWithRecord(text))).Error().To(MatchError(ContainSubstring(storedRecordKey)), text)
 	}
 }
 
 func TestRecordIdentity(t *testing.T) {
 	for name, tc := range map[string]struct {
-		record             vmRecord
+		record             Record
 		biosUUID, instance string
 	}{
-		"no clone ever started":     {vmRecord{Version: 1}, "", ""},
-		"our clone":                 {vmRecord{Version: 1, InstanceUUID: "50ab"}, "42cd", "50ab"},
-		"CAPV may have cloned":      {vmRecord{}, "", "object-uid"},
-		"CAPV's, perhaps relocated": {vmRecord{}, "42cd", ""},
+		"no clone ever started":     {Record{Version: 1}, "", ""},
+		"our clone":                 {Record{Version: 1, InstanceUUID: "50ab"}, "42cd", "50ab"},
+		"CAPV may have cloned":      {Record{}, "", "object-uid"},
+		"CAPV's, perhaps relocated": {Record{}, "42cd", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			vm := &infrav1.VSphereVM{}
 			vm.UID, vm.Spec.BiosUUID = "object-uid", tc.biosUUID
-			NewWithT(t).Expect(tc.record.identity(vm)).To(Equal(
+			NewWithT(t).Expect(tc.record.Identity(vm)).To(Equal(
 				vsphere.Identity{InstanceUUID: tc.instance, BIOSUUID: tc.biosUUID, LikelyInstanceUUID: "object-uid"}))
 		})
 	}

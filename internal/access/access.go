@@ -1,0 +1,97 @@
+// Package access says how a cluster or a VM reaches its vCenter, for the manager and the command alike.
+package access
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// Access is a server, the way to verify it, and where the account is.
+type Access struct {
+	Server   infrav1.Server
+	Trust    Trust
+	Identity infrav1.VSphereIdentityReference
+}
+
+// Trust is what a vCenter's certificate is checked against. If it is empty, the system's roots are.
+type Trust struct {
+	Thumbprint  infrav1.Thumbprint
+	Thumbprints []infrav1.Thumbprint
+	CABundle    infrav1.CABundle
+	Insecure    bool
+}
+
+// OfCluster is a cluster's own access.
+func OfCluster(c *infrav1.VSphereCluster) Access {
+	spec := c.Spec
+	return Access{spec.Server, Trust{spec.Thumbprint, spec.Thumbprints, spec.CABundle, ptr.Deref(spec.InsecureSkipTLSVerify, false)}, spec.IdentityRef}
+}
+
+// OfVM fills in from the VM's cluster, which may be nil. On its own server, a cluster's
+// trust takes the place of the VM's, so that a renewal needs no rollout.
+func OfVM(vm infrav1.VSphereVMSpec, cluster *infrav1.VSphereCluster) Access {
+	a := Access{vm.Server, Trust{vm.Thumbprint, vm.Thumbprints, vm.CABundle, ptr.Deref(vm.InsecureSkipTLSVerify, false)}, vm.IdentityRef}
+	if cluster == nil {
+		return a
+	}
+	inherited := OfCluster(cluster)
+	a.Server, a.Identity = cmp.Or(a.Server, inherited.Server), cmp.Or(a.Identity, inherited.Identity)
+	if Governs(cluster, vm) {
+		a.Trust = inherited.Trust
+	} else if a.Trust.isEmpty() {
+		a.Trust = inherited.Trust
+		a.Trust.Insecure = false // A cluster waives the check of its own server alone.
+	}
+	return a
+}
+
+// Governs reports whether a cluster's trust takes the place of its VM's.
+func Governs(cluster *infrav1.VSphereCluster, vm infrav1.VSphereVMSpec) bool {
+	return !OfCluster(cluster).Trust.isEmpty() && (vm.Server == "" || vsphere.SameServer(string(vm.Server), string(cluster.Spec.Server)))
+}
+
+func (t Trust) hasAnchor() bool {
+	return t.CABundle != "" || slices.ContainsFunc(t.pins(), func(pin string) bool { return strings.TrimSpace(pin) != "" })
+}
+
+func (t Trust) isEmpty() bool { return !t.hasAnchor() && !t.Insecure }
+
+func (t Trust) pins() []string {
+	pins := []string{string(t.Thumbprint)}
+	for _, pin := range t.Thumbprints {
+		pins = append(pins, string(pin))
+	}
+	return pins
+}
+
+// StoreIn keeps the trust for when the VM's cluster is gone.
+func (t Trust) StoreIn(vm *infrav1.VSphereVMSpec) {
+	vm.Thumbprint, vm.Thumbprints, vm.CABundle = t.Thumbprint, slices.Clone(t.Thumbprints), t.CABundle
+	if vm.InsecureSkipTLSVerify = nil; t.Insecure {
+		vm.InsecureSkipTLSVerify = new(true)
+	}
+}
+
+// Target has no account yet. skipByDefault takes any certificate where there is no thumbprint and no CA bundle.
+func (a Access) Target(skipByDefault bool) vsphere.Target {
+	return vsphere.Target{
+		Server: string(a.Server), Thumbprint: strings.Join(a.Trust.pins(), ","), CABundle: string(a.Trust.CABundle),
+		Unverified: !a.Trust.hasAnchor() && (a.Trust.Insecure || skipByDefault),
+	}.Canonical()
+}
+
+// CheckServer guards the accounts that a cluster's owner may use but not read. An empty list allows any server.
+func (a Access) CheckServer(allowed []string) error {
+	ownSecret := a.Identity.Name != "" && a.Identity.Kind == infrav1.SecretKind
+	if ownSecret || len(allowed) == 0 || slices.ContainsFunc(allowed, func(server string) bool { return vsphere.SameServer(server, string(a.Server)) }) {
+		return nil
+	}
+	return fmt.Errorf("server %s is not among --allowed-servers, so it gets no account but that of a Secret in the cluster's own namespace", a.Server)
+}
