@@ -17,8 +17,9 @@ func gauge(name, help string, labels ...string) *prometheus.GaugeVec {
 	return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
 }
 
-func histogram(name, help string, shortest, longest float64, labels ...string) *prometheus.HistogramVec {
-	return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBucketsRange(shortest, longest, 11)}, labels)
+// histogram has eleven buckets, each twice as long as the one before.
+func histogram(name, help string, shortest float64, labels ...string) *prometheus.HistogramVec {
+	return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(shortest, 2, 11)}, labels)
 }
 
 const server = "server"
@@ -28,7 +29,7 @@ var (
 	Requests = counter("vesper_vcenter_requests_total",
 		"HTTP requests to vCenter, by API and status code; the code is none if no answer came.", server, "api", "code")
 	RequestSeconds = histogram("vesper_vcenter_request_duration_seconds",
-		"Time until vCenter answered, without the calls that are meant to wait.", 0.025, 25.6, server, "api")
+		"Time until vCenter answered, without the calls that are meant to wait.", 0.025, server, "api")
 	Faults = counter("vesper_vcenter_faults_total",
 		"Calls that vCenter refused and tasks that failed, by fault type.", server, "fault")
 	Sessions = gauge("vesper_vcenter_sessions",
@@ -36,11 +37,11 @@ var (
 	Queue = gauge("vesper_vcenter_queue",
 		"VMs that hold or wait for a turn, to clone or to be reconciled.", server, "queue", "state")
 	TaskSeconds = histogram("vesper_vcenter_task_duration_seconds",
-		"Time from starting a task to seeing it end.", 1, 1024, server, "operation", "result")
+		"Time from starting a task to seeing it end.", 1, server, "operation", "result")
 	WatcherLagSeconds = histogram("vesper_watcher_lag_seconds",
-		"Time from the watcher's news of a VM to the reconcile that acts on it.", 0.025, 25.6, server)
+		"Time from the watcher's news of a VM to the reconcile that acts on it.", 0.025, server)
 	ProvisionSeconds = histogram("vesper_vm_provision_duration_seconds",
-		"Time from a VSphereVM's creation until its guest has its addresses.", 2, 2048, server)
+		"Time from a VSphereVM's creation until its guest has its addresses.", 2, server)
 )
 
 // PoolAddresses counts a VSphereIPPool's addresses.

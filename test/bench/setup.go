@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	vim "github.com/vmware/govmomi/vim25/types"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
+)
+
+const (
+	clusterName = "bench"
+	cloneTime   = 2 * time.Second
+	// writers is how many requests the benchmark has open to the API server.
+	writers = 16
+)
+
+// bench plays Cluster API's controllers for one cluster.
+type bench struct {
+	box        *sandbox.Sandbox
+	size       size
+	metricsURL string
+	guests     *guests
+	// watched spares the API server from being polled.
+	watched cache.Cache
+}
+
+func named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{clusterv1.ClusterNameLabel: clusterName}}
+}
+
+func ownedBy(owner client.Object, kind string) metav1.ObjectMeta {
+	meta := named(owner.GetName())
+	meta.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, clusterv1.GroupVersion.WithKind(kind))}
+	return meta
+}
+
+func infraRef(kind, name string) clusterv1.ContractVersionedObjectReference {
+	return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: kind, Name: name}
+}
+
+// each calls do with every number below count, and stops at the first error.
+func each(count int, do func(int) error) error {
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(writers)
+	for i := 0; i < count && failed.Err() == nil; i++ {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}
+
+func await(ctx context.Context, done wait.ConditionWithContextFunc) error {
+	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, done)
+}
+
+func (b *bench) setUp(ctx context.Context) (err error) {
+	vc := b.box.VCenter
+	b.guests = &guests{vcenter: vc, vms: map[vim.ManagedObjectReference]vcenter.VM{}}
+	vc.SetGuests(b.guests)
+	vc.Inject(vcenter.Fault{Method: "CloneVM_Task", Delay: cloneTime})
+	if err := b.addBystanders(ctx); err != nil {
+		return err
+	}
+	step("installing the provider")
+	if err := b.box.InitAlone(ctx); err != nil {
+		return err
+	}
+	if b.watched, err = cache.New(b.box.Config, cache.Options{Scheme: b.box.Client.Scheme(), DefaultUnsafeDisableDeepCopy: new(true)}); err != nil {
+		return err
+	}
+	go func() { _ = b.watched.Start(ctx) }() // It fails only if it has been started before.
+	if !b.watched.WaitForCacheSync(ctx) {
+		return ctx.Err()
+	}
+	return b.createCluster(ctx)
+}
+
+func (b *bench) addBystanders(ctx context.Context) error {
+	step("adding the bystanders")
+	_, err := b.box.VCenter.AddBystanders(ctx, b.size.vms)
+	return errors.Join(err, each(b.size.secrets, func(i int) error {
+		return b.box.Client.Create(ctx, &corev1.Secret{ObjectMeta: named(fmt.Sprintf("bystander-%d", i)), Data: map[string][]byte{"value": make([]byte, 4096)}})
+	}))
+}
+
+func (b *bench) createCluster(ctx context.Context) error {
+	api, vc := b.box.Client, b.box.VCenter
+	secret := &corev1.Secret{ObjectMeta: named(clusterName), StringData: map[string]string{"username": vcenter.Username, "password": vcenter.Password}}
+	core := &clusterv1.Cluster{ObjectMeta: named(clusterName), Spec: clusterv1.ClusterSpec{InfrastructureRef: infraRef("VSphereCluster", clusterName)}}
+	if err := errors.Join(api.Create(ctx, secret), api.Create(ctx, core)); err != nil {
+		return err
+	}
+	infra := &infrav1.VSphereCluster{ObjectMeta: ownedBy(core, "Cluster"), Spec: infrav1.VSphereClusterSpec{
+		Server: infrav1.Server(vc.Server), Thumbprint: infrav1.Thumbprint(vc.Thumbprint()),
+		IdentityRef:          infrav1.VSphereIdentityReference{Kind: infrav1.SecretKind, Name: clusterName},
+		ControlPlaneEndpoint: infrav1.APIEndpoint{Host: "127.0.0.1"},
+	}}
+	if err := api.Create(ctx, infra); err != nil {
+		return err
+	}
+	if err := await(ctx, func(ctx context.Context) (bool, error) {
+		err := api.Get(ctx, client.ObjectKeyFromObject(infra), infra)
+		return ptr.Deref(infra.Status.Initialization.Provisioned, false), err
+	}); err != nil {
+		return fmt.Errorf("waiting for the VSphereCluster: %w", err)
+	}
+	core.Status.Initialization.InfrastructureProvisioned = new(true)
+	return api.Status().Update(ctx, core)
+}
+
+// draftMachines creates Machines and their bootstrap data, and returns the VSphereMachines that would start the work.
+func (b *bench) draftMachines(ctx context.Context, prefix string, count int) ([]*infrav1.VSphereMachine, error) {
+	drafts := make([]*infrav1.VSphereMachine, count)
+	return drafts, each(count, func(i int) error {
+		name := fmt.Sprintf("%s-%d", prefix, i)
+		bootstrap := &corev1.Secret{ObjectMeta: named(name), StringData: map[string]string{"value": "#cloud-config\n"}}
+		core := &clusterv1.Machine{ObjectMeta: named(name), Spec: clusterv1.MachineSpec{
+			ClusterName: clusterName, Bootstrap: clusterv1.Bootstrap{DataSecretName: &name}, InfrastructureRef: infraRef("VSphereMachine", name),
+		}}
+		err := errors.Join(b.box.Client.Create(ctx, bootstrap), b.box.Client.Create(ctx, core))
+		drafts[i] = &infrav1.VSphereMachine{ObjectMeta: ownedBy(core, "Machine")}
+		drafts[i].Spec.VirtualMachineCloneSpec = infrav1.VirtualMachineCloneSpec{
+			Template: vcenter.Template, Datacenter: vcenter.Datacenter, Folder: vcenter.Folder, ResourcePool: vcenter.ResourcePool, Datastore: vcenter.Datastore,
+			Network: infrav1.NetworkSpec{Devices: []infrav1.NetworkDeviceSpec{{NetworkName: vcenter.Network, DHCP4: new(true)}}},
+		}
+		return err
+	})
+}

@@ -1,0 +1,94 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
+)
+
+// ExposeMetrics starts the manager afresh with its diagnostics on a known port, and returns that address.
+func (s *Sandbox) ExposeMetrics(ctx context.Context) (string, error) {
+	ports, err := process.FreePorts(ctx, 1)
+	if err != nil {
+		return "", err
+	}
+	address := fmt.Sprintf("127.0.0.1:%d", ports[0])
+	return address, s.CrashManager(ctx, func() {
+		for _, p := range s.kubelet.pods {
+			if p.provider() == vesperProvider {
+				p.extraArgs = append(p.extraArgs, "--diagnostics-address="+address)
+			}
+		}
+	})
+}
+
+// ManagerPeakMemory is the most bytes that the running manager has had resident.
+func (s *Sandbox) ManagerPeakMemory() (int64, error) {
+	s.kubelet.mu.Lock()
+	defer s.kubelet.mu.Unlock()
+	for _, p := range s.kubelet.pods {
+		if p.provider() == vesperProvider {
+			return p.process.PeakMemory()
+		}
+	}
+	return 0, errors.New("the manager is not running")
+}
+
+// Metrics are the samples of one scrape.
+type Metrics model.Vector
+
+var scraper = &http.Client{Timeout: time.Minute, Transport: &http.Transport{
+	TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, //nolint:gosec // The manager makes this certificate up when it starts.
+}}
+
+// Scrape reads a metrics endpoint as Prometheus does, with the bearer token if there is one.
+func Scrape(ctx context.Context, url, token string) (Metrics, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := scraper.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("scraping %s: %s", url, response.Status)
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.Collect(maps.Values(families))...)
+	return Metrics(samples), err
+}
+
+// Sum adds up the series of a metric that have the given labels, each written as name=value.
+func (m Metrics) Sum(name string, labels ...string) (sum float64) {
+	for _, sample := range m {
+		matches := 0
+		for label, value := range sample.Metric {
+			if slices.Contains(labels, string(label)+"="+string(value)) {
+				matches++
+			}
+		}
+		if string(sample.Metric[model.MetricNameLabel]) == name && matches == len(labels) {
+			sum += float64(sample.Value)
+		}
+	}
+	return sum
+}
