@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	cliflag "k8s.io/component-base/cli/flag"
@@ -27,7 +28,13 @@ func main() {
 	}
 }
 
+// gcPercent gives a little processor time, which a manager has to spare, for a lower peak of memory.
+const gcPercent = 50
+
 func run() error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	options, logging := manager.NewOptions(), logs.NewOptions()
 	logging.Verbosity = 2
 	pflag.CommandLine.SetNormalizeFunc(cliflag.WordSepNormalizeFunc)

@@ -1,12 +1,10 @@
 package loop
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -47,7 +45,7 @@ func (p *Pass[T]) notePause() bool {
 
 // Save writes the changes to metadata and spec now. It fails with a conflict if anyone else has written since.
 func (p *Pass[T]) Save() error {
-	patch, err := p.patch(func(field string) bool { return field != "status" })
+	patch, err := p.patch("ObjectMeta", "Spec")
 	if patch == nil {
 		return err
 	}
@@ -74,7 +72,7 @@ func (p *Pass[T]) Save() error {
 
 // saveStatus must be the pass's last write.
 func (p *Pass[T]) saveStatus() error {
-	patch, err := p.patch(func(field string) bool { return field == "status" })
+	patch, err := p.patch("Status")
 	if patch == nil {
 		return err
 	}
@@ -85,28 +83,28 @@ func (p *Pass[T]) saveStatus() error {
 	return nil
 }
 
-// patch returns a merge patch of some top-level fields under an optimistic lock, or nil if none has changed.
-func (p *Pass[T]) patch(wanted func(field string) bool) (client.Patch, error) {
-	if reflect.DeepEqual(p.stored, p.Object) {
-		return nil, nil
-	}
-	data, err := client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{}).Data(p.Object)
-	if err != nil {
-		return nil, err
-	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return nil, err
-	}
-	lock := fmt.Appendf(nil, `{"resourceVersion":%q}`, p.stored.GetResourceVersion())
-	maps.DeleteFunc(fields, func(field string, value json.RawMessage) bool { return !wanted(field) || bytes.Equal(value, lock) })
+// patch returns a merge patch of some of the object's fields under an optimistic lock, or nil if none has changed.
+// Only those that differ are encoded, since encoding is most of what a pass costs.
+func (p *Pass[T]) patch(fields ...string) (client.Patch, error) {
+	stored, wanted := reflect.ValueOf(p.stored).Elem(), reflect.ValueOf(p.Object).Elem()
+	fields = slices.DeleteFunc(fields, func(name string) bool {
+		return reflect.DeepEqual(stored.FieldByName(name).Addr().Interface(), wanted.FieldByName(name).Addr().Interface())
+	})
 	if len(fields) == 0 {
 		return nil, nil
 	}
-	if fields["metadata"] == nil {
-		fields["metadata"] = lock
+	version := p.stored.GetResourceVersion()
+	part := func(whole reflect.Value) client.Object {
+		partial := reflect.New(whole.Type())
+		for _, name := range fields {
+			partial.Elem().FieldByName(name).Set(whole.FieldByName(name))
+		}
+		object, _ := partial.Interface().(client.Object)
+		object.SetResourceVersion(version)
+		return object
 	}
-	if data, err = json.Marshal(fields); err != nil {
+	data, err := client.MergeFromWithOptions(part(stored), client.MergeFromWithOptimisticLock{}).Data(part(wanted))
+	if err != nil || string(data) == fmt.Sprintf(`{"metadata":{"resourceVersion":%q}}`, version) {
 		return nil, err
 	}
 	return client.RawPatch(types.MergePatchType, data), nil

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
@@ -42,6 +43,8 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	}
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.QPS, restConfig.Burst, restConfig.UserAgent = o.qps, o.burst, "vesper"
+	// The API server objects to the names of CAPV's finalizers each time that one is added.
+	restConfig.WarningHandlerWithContext = log.NewKubeAPIWarningLogger(log.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	mgr, err := ctrl.NewManager(restConfig, options)
 	if err != nil {
 		return nil, nil, fmt.Errorf("creating the manager: %w", err)
