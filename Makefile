@@ -3,13 +3,16 @@ VERSION := v2.0.0
 IMAGE ?= localhost/vesper:$(VERSION)
 # LABEL is a Ginkgo label filter for `make e2e`.
 LABEL ?=
+# MACHINES is the size of the fleet in `make bench`, and BYSTANDERS the number of VMs and of Secrets that are not ours.
+MACHINES ?= 200
+BYSTANDERS ?= 0
 
 REPOSITORY := out/infrastructure-vsphere/$(VERSION)
 PROGRESS := hack/progress.sh
 
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help build tools release image sandbox demo test e2e generate verify lint clean
+.PHONY: help build tools release image sandbox demo test e2e bench generate verify lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
@@ -51,6 +54,9 @@ test: build tools release ## Run every test, the end-to-end suite included
 
 e2e: build tools release ## Run the end-to-end specs, or those of LABEL
 	go test -count=1 -timeout 40m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
+
+bench: build tools release ## Measure the manager with MACHINES machines
+	go run ./test/bench -machines $(MACHINES) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
 
 GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml docs/kinds templates go.mod go.sum
 

@@ -31,7 +31,7 @@ spec:
         args:
         - --leader-elect
         - --credentials-file=/etc/capv/credentials.yaml
-        - --allowed-servers=${VSPHERE_ALLOWED_SERVERS:=}
+        - --allowed-servers=${VSPHERE_ALLOWED_SERVERS:=*}
         - --insecure-skip-tls-verify-by-default=${VSPHERE_INSECURE_SKIP_TLS_VERIFY_BY_DEFAULT:=false}
         - --max-concurrent-clones=${VSPHERE_MAX_CONCURRENT_CLONES:=32}
         - --diagnostics-address=${CAPI_DIAGNOSTICS_ADDRESS:=:8443}
