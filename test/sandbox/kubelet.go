@@ -20,7 +20,7 @@ import (
 
 const vesperProvider = "infrastructure-vsphere"
 
-// kubelet runs each provider's Deployment as one local process, and starts it again if it ends or its template changes.
+// kubelet runs each replica of a provider's Deployment as a local process, and starts it again if it ends or its template changes.
 type kubelet struct {
 	sandbox     *Sandbox
 	managerArgs []string
@@ -28,7 +28,7 @@ type kubelet struct {
 	running     sync.WaitGroup
 
 	mu   sync.Mutex
-	pods map[types.UID]*pod
+	pods map[types.UID]*pod // the first replica of each Deployment
 }
 
 func startKubelet(s *Sandbox, managerArgs []string) *kubelet {
@@ -49,8 +49,10 @@ func (k *kubelet) stop() {
 	k.cancel()
 	k.running.Wait()
 	var stopping sync.WaitGroup
-	for _, p := range k.pods {
-		stopping.Go(p.stop)
+	for _, first := range k.pods {
+		for _, p := range first.replicas() {
+			stopping.Go(p.stop)
+		}
 	}
 	stopping.Wait()
 }
@@ -62,9 +64,11 @@ func (k *kubelet) sync(ctx context.Context) error {
 	if err := k.sandbox.Client.List(ctx, &deployments, client.HasLabels{clusterv1.ProviderNameLabel}); err != nil {
 		return err
 	}
-	for uid, p := range k.pods {
-		if !slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.UID == uid && d.Generation == p.deployment.Generation }) {
-			p.stop()
+	for uid, first := range k.pods {
+		if !slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.UID == uid && d.Generation == first.deployment.Generation }) {
+			for _, p := range first.replicas() {
+				p.stop()
+			}
 			delete(k.pods, uid)
 		}
 	}
@@ -78,21 +82,26 @@ func (k *kubelet) sync(ctx context.Context) error {
 }
 
 func (k *kubelet) syncDeployment(ctx context.Context, d *appsv1.Deployment) error {
-	if ptr.Deref(d.Spec.Replicas, 1) == 0 {
-		return k.report(ctx, d, 0)
-	}
-	if k.pods[d.UID] == nil {
-		p, err := newPod(ctx, k.sandbox, d, k.managerArgs)
+	for replica := len(k.pods[d.UID].replicas()); replica < int(ptr.Deref(d.Spec.Replicas, 1)); replica++ {
+		p, err := newPod(ctx, k.sandbox, d, replica, k.managerArgs)
 		if err != nil {
 			return err
 		}
-		k.pods[d.UID] = p
+		if first := k.pods[d.UID]; first != nil {
+			first.standbys = append(first.standbys, p)
+		} else {
+			k.pods[d.UID] = p
+		}
 	}
-	ready, err := k.pods[d.UID].sync(ctx)
-	if !ready {
-		return errors.Join(err, k.report(ctx, d, 0))
+	var ready int32
+	var failures []error
+	for _, p := range k.pods[d.UID].replicas() {
+		isReady, err := p.sync(ctx)
+		if failures = append(failures, err); isReady {
+			ready++
+		}
 	}
-	return k.report(ctx, d, 1)
+	return errors.Join(append(failures, k.report(ctx, d, ready))...)
 }
 
 func (k *kubelet) report(ctx context.Context, d *appsv1.Deployment, ready int32) error {
@@ -115,12 +124,21 @@ func (s *Sandbox) CrashManager(ctx context.Context, meanwhile func()) error {
 	k := s.kubelet
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for _, p := range k.pods {
-		if p.provider() == vesperProvider {
-			p.process.Kill()
-			meanwhile()
-			return s.Poll(ctx, installTimeout, p.sync)
+	managers := k.managers()
+	if len(managers) == 0 {
+		return errors.New("the manager is not running")
+	}
+	managers[0].process.Kill()
+	meanwhile()
+	return s.Poll(ctx, installTimeout, managers[0].sync)
+}
+
+// managers returns the replicas of Vesper's manager. It needs the lock held.
+func (k *kubelet) managers() []*pod {
+	for _, first := range k.pods {
+		if first.provider() == vesperProvider {
+			return first.replicas()
 		}
 	}
-	return errors.New("the manager is not running")
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,18 +28,25 @@ type pod struct {
 	deployment *appsv1.Deployment
 	extraArgs  []string
 	// root stands for the container's /.
-	root                    string
+	root, log               string
 	webhookPort, healthPort int
 	process                 *process.Process
 	ready                   bool
+	// logStart is where the running process's part of the log begins.
+	logStart int64
+	// standbys are the Deployment's further replicas. Only the first has them.
+	standbys []*pod
 }
 
-func newPod(ctx context.Context, s *Sandbox, d *appsv1.Deployment, managerArgs []string) (*pod, error) {
+func newPod(ctx context.Context, s *Sandbox, d *appsv1.Deployment, replica int, managerArgs []string) (*pod, error) {
 	ports, err := process.FreePorts(ctx, 2)
 	if err != nil {
 		return nil, err
 	}
 	p := &pod{sandbox: s, deployment: d.DeepCopy(), root: filepath.Join(s.Dir, "pods", d.Name), webhookPort: ports[0], healthPort: ports[1]}
+	if p.log = s.log(d.Name); replica > 0 {
+		p.log = s.log(fmt.Sprintf("%s-%d", d.Name, replica+1))
+	}
 	// Cluster API's managers learn their Lease's namespace only from a file that a real pod has.
 	if p.extraArgs = []string{"--leader-elect=false"}; p.provider() == vesperProvider {
 		p.extraArgs = append([]string{"--webhook-host=127.0.0.1"}, managerArgs...)
@@ -50,6 +58,14 @@ func newPod(ctx context.Context, s *Sandbox, d *appsv1.Deployment, managerArgs [
 		return nil, err
 	}
 	return p, p.serveWebhooks(ctx)
+}
+
+// replicas is empty for a nil pod.
+func (p *pod) replicas() []*pod {
+	if p == nil {
+		return nil
+	}
+	return append([]*pod{p}, p.standbys...)
 }
 
 func (p *pod) provider() string { return p.deployment.Labels[clusterv1.ProviderNameLabel] }
@@ -93,7 +109,10 @@ func (p *pod) sync(ctx context.Context) (ready bool, err error) {
 			program = p.sandbox.bin("manager")
 		}
 		p.ready = false
-		p.process, err = process.Start(p.sandbox.log(p.deployment.Name), p.env(), program, p.args()...)
+		if earlier, err := os.Stat(p.log); err == nil {
+			p.logStart = earlier.Size()
+		}
+		p.process, err = process.Start(p.log, p.env(), program, p.args()...)
 		return false, err
 	}
 	probe := p.spec().Containers[0].ReadinessProbe.HTTPGet.Path

@@ -88,7 +88,7 @@ func (s *Sandbox) Discard(wentWell bool) error {
 	if wentWell {
 		return os.RemoveAll(s.Dir)
 	}
-	_, err := fmt.Fprintf(os.Stderr, "The manager's log is %s, with the others beside it.\n", s.log("capv-controller-manager"))
+	_, err := fmt.Fprintf(os.Stderr, "The manager's log is %s, with the others beside it.\n", s.log(managerDeployment))
 	return err
 }
 
