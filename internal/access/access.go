@@ -87,10 +87,11 @@ func (a Access) Target(skipByDefault bool) vsphere.Target {
 	}.Canonical()
 }
 
-// CheckServer guards the accounts that a cluster's owner may use but not read. An empty list allows any server.
+// CheckServer guards the accounts that a cluster's owner may use but not read. An empty list, or *, allows any server.
 func (a Access) CheckServer(allowed []string) error {
 	ownSecret := a.Identity.Name != "" && a.Identity.Kind == infrav1.SecretKind
-	if ownSecret || len(allowed) == 0 || slices.ContainsFunc(allowed, func(server string) bool { return vsphere.SameServer(server, string(a.Server)) }) {
+	covers := func(server string) bool { return server == "*" || vsphere.SameServer(server, string(a.Server)) }
+	if ownSecret || len(allowed) == 0 || slices.ContainsFunc(allowed, covers) {
 		return nil
 	}
 	return fmt.Errorf("server %s is not among --allowed-servers, so it gets no account but that of a Secret in the cluster's own namespace", a.Server)

@@ -55,7 +55,16 @@ func describe(fault types.BaseMethodFault, message string) string {
 			parts = append(parts, detail.Message)
 		}
 	}
-	return strings.Join(parts, ": ") + missingPrivileges(fault)
+	return strings.Join(parts, ": ") + missingPrivileges(fault) + obstacle(fault)
+}
+
+// obstacle names what holds a name, which vCenter's own message does not.
+func obstacle(fault types.BaseMethodFault) string {
+	taken, ok := fault.(*types.DuplicateName)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf(" (%s has the name %q in that folder, and is left alone: rename or move it)", taken.Object, unescape(taken.Name))
 }
 
 func faultName(fault types.BaseMethodFault) string { return reflect.TypeOf(fault).Elem().Name() }

@@ -94,3 +94,10 @@ func TestLoginStopsWaitingWhenCancelled(t *testing.T) {
 	})
 	NewWithT(t).Expect(err).To(MatchError(context.Canceled))
 }
+
+func TestSpellingsOfAnAccountShareOneBudget(t *testing.T) {
+	g, pool := NewWithT(t), NewPool()
+	gate := pool.gate(Target{Username: "vesper@vsphere.local"})
+	g.Expect(pool.gate(Target{Username: `VSPHERE.LOCAL\Vesper`})).To(BeIdenticalTo(gate))
+	g.Expect(pool.gate(Target{Username: "vesper@example.com"})).NotTo(BeIdenticalTo(gate))
+}

@@ -71,11 +71,19 @@ func (p *Pool) acquire(target Target, lease *Lease) (*session, error) {
 }
 
 func (p *Pool) gate(target Target) *loginGate {
-	key := account{target.Server, strings.ToLower(target.Username)}
+	key := account{target.Server, principal(target.Username)}
 	if p.gates[key] == nil {
 		p.gates[key] = newLoginGate()
 	}
 	return p.gates[key]
+}
+
+// principal makes the two spellings of one account equal: DOMAIN\user and user@domain.
+func principal(username string) string {
+	if domain, user, found := strings.Cut(username, `\`); found {
+		username = user + "@" + domain
+	}
+	return strings.ToLower(username)
 }
 
 func (p *Pool) enterSite(server string) *site {
