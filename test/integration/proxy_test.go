@@ -49,21 +49,21 @@ func tunnel(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(server, caller)
 }
 
-// generatedEnv is the manager's environment as clusterctl writes it.
-func generatedEnv(variables map[string]string) []corev1.EnvVar {
+// generatedContainer is the manager's container as clusterctl writes it.
+func generatedContainer(variables map[string]string) corev1.Container {
 	GinkgoHelper()
 	components, err := box.Run(ctx, "", variables, "clusterctl", "generate", "provider", "--infrastructure", "vsphere")
 	Expect(err).NotTo(HaveOccurred())
 	documents := strings.Split(components, "\n---\n")
 	var manager appsv1.Deployment
 	Expect(yaml.Unmarshal([]byte(documents[slices.IndexFunc(documents, func(d string) bool { return strings.Contains(d, "\nkind: Deployment\n") })]), &manager)).To(Succeed())
-	return manager.Spec.Template.Spec.Containers[0].Env
+	return manager.Spec.Template.Spec.Containers[0]
 }
 
 var _ = DescribeTable("A proxy carries SOAP, REST and storage-policy calls, with the thumbprint checked", func(start func(http.Handler) *httptest.Server) {
 	proxy := start(http.HandlerFunc(tunnel))
 	DeferCleanup(proxy.Close)
-	env := generatedEnv(map[string]string{"VSPHERE_HTTPS_PROXY": proxy.URL, "VSPHERE_NO_PROXY": ".direct.test"})
+	env := generatedContainer(map[string]string{"VSPHERE_HTTPS_PROXY": proxy.URL, "VSPHERE_NO_PROXY": ".direct.test"}).Env
 	Expect(env).To(ContainElement(corev1.EnvVar{Name: "NO_PROXY", Value: "$(KUBERNETES_SERVICE_HOST),.direct.test"}))
 	if proxy.TLS != nil {
 		roots := filepath.Join(GinkgoT().TempDir(), "roots.pem")

@@ -68,3 +68,6 @@ func decodeAction[T any](w http.ResponseWriter, r *http.Request, action string) 
 	}
 	return body, ok
 }
+
+// RESTSessions counts the REST API's sessions, of all accounts.
+func (v *VCenter) RESTSessions() int { return lockedGet(v, func() int { return len(v.restSessions) }) }
