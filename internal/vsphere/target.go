@@ -3,7 +3,7 @@
 package vsphere
 
 import (
-	"crypto/sha1"
+	"crypto/sha1" //nolint:gosec // vCenter shows SHA-1 thumbprints.
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"

@@ -42,7 +42,7 @@ var _ = Describe("A MachineHealthCheck", Label("faults"), Ordered, func() {
 
 	BeforeAll(func(ctx context.Context) {
 		useNamespace(ctx, "faults")
-		apply(ctx, generate(ctx, "shaken", 1))
+		apply(ctx, generate(ctx, "shaken"))
 		Expect(expectRunning(ctx, "shaken", 2)).To(ContainElement(HaveField("Labels", HaveKey(clusterv1.MachineDeploymentNameLabel)), &worker))
 		Eventually(ctx, current).Should(has(clusterv1.InfrastructureReadyCondition, metav1.ConditionTrue))
 		apply(ctx, healthCheck)

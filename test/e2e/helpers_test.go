@@ -44,9 +44,9 @@ func apply(ctx context.Context, manifest string) {
 	Expect(err).NotTo(HaveOccurred())
 }
 
-func generate(ctx context.Context, name string, workers int) string {
+func generate(ctx context.Context, name string) string {
 	GinkgoHelper()
-	manifest, err := box.GenerateCluster(ctx, namespace, name, workers)
+	manifest, err := box.GenerateCluster(ctx, namespace, name, 1)
 	Expect(err).NotTo(HaveOccurred())
 	return manifest
 }

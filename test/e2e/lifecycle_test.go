@@ -39,8 +39,8 @@ var _ = Describe("Two clusters in one namespace", Label("lifecycle"), Ordered, f
 	})
 
 	It("come up from the template, one of them on static addresses from a pool", func(ctx context.Context) {
-		staticManifest = pool + "---\n" + strings.ReplaceAll(generate(ctx, "static", 1), "dhcp4: true", fromPool)
-		apply(ctx, generate(ctx, "dynamic", 1))
+		staticManifest = pool + "---\n" + strings.ReplaceAll(generate(ctx, "static"), "dhcp4: true", fromPool)
+		apply(ctx, generate(ctx, "dynamic"))
 		apply(ctx, staticManifest)
 		expectRunning(ctx, "dynamic", 2)
 		address := func(ip string) OmegaMatcher {

@@ -53,7 +53,7 @@ var _ = Describe("A cluster in zones", Label("zones"), Ordered, func() {
 			zoneManifest(rackZone, infrav1.HostGroupFailureDomain, rack, vcenter.ResourcePool, false))
 
 		var documents []string
-		for document := range strings.SplitSeq(generate(ctx, name, 1), "\n---\n") {
+		for document := range strings.SplitSeq(generate(ctx, name), "\n---\n") {
 			switch {
 			case strings.Contains(document, "\nkind: VSphereCluster\n"):
 				documents = append(documents, strings.Replace(document, "\nspec:\n", "\nspec:\n  failureDomainSelector: {matchLabels: {site: e2e}}\n", 1))
