@@ -41,9 +41,10 @@ func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 	if err := indexByOwner(ctx, &infrav1.VSphereVM{}, vmsByOwner, kindVSphereMachine); err != nil {
 		return err
 	}
-	r := machineReconciler{newControllerContext(ctx, mgr, "vspheremachine")}
+	r := machineReconciler{newControllerContext(ctx, mgr, "vspheremachine"), &loop.Memory[bool]{}}
 	l := newLoop(r.ControllerContext, infrav1.MachineFinalizer, r.sync, r.delete)
 	l.Condition, l.OKReason, l.FailReason = infrav1.VirtualMachineProvisionedCondition, infrav1.ProvisionedReason, infrav1.NotProvisionedReason
+	l.Forget = func(_ stdcontext.Context, key client.ObjectKey) error { r.hasVM.Drop(key); return nil }
 	l.Provisioned = func(m *infrav1.VSphereMachine) bool { return m.Spec.ProviderID != "" }
 
 	return newController(r.ControllerContext, mgr, ctx.Concurrency.Machine).
@@ -65,7 +66,12 @@ func concernsMachine(before, after *clusterv1.Machine) bool {
 	return before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) || before.Status.NodeRef != after.Status.NodeRef
 }
 
-type machineReconciler struct{ *context.ControllerContext }
+type machineReconciler struct {
+	*context.ControllerContext
+
+	// hasVM marks the machines whose VSphereVM this process has created, and the cache may not show yet.
+	hasVM *loop.Memory[bool]
+}
 
 func (machineReconciler) forMachine(_ stdcontext.Context, machine *clusterv1.Machine) []reconcile.Request {
 	if machine.Spec.InfrastructureRef.Kind != kindVSphereMachine {
@@ -92,7 +98,7 @@ func (r machineReconciler) begin(pass *loop.Pass[*infrav1.VSphereMachine]) (_ *c
 			return nil, nil, err
 		}
 	}
-	if vm, err = findVM(ctx); vm == nil {
+	if vm, err = findVM(ctx, *r.hasVM.Of(client.ObjectKeyFromObject(pass.Object))); vm == nil {
 		return ctx, nil, err
 	}
 	return ctx, vm, update(ctx.ControllerContext, vm, func() {
@@ -120,6 +126,7 @@ func (r machineReconciler) sync(pass *loop.Pass[*infrav1.VSphereMachine]) error 
 	if o := awaitPrerequisites(ctx); o != nil {
 		return o
 	}
+	*r.hasVM.Of(client.ObjectKeyFromObject(pass.Object)) = true
 	return createVM(ctx)
 }
 

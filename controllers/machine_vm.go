@@ -33,9 +33,9 @@ func isOwnedBy(object, owner client.Object) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
 }
 
-// findVM returns the machine's VSphereVM, or nil. Where its absence would end the
+// findVM returns the machine's VSphereVM, or nil. Where it is expected, or its absence would end the
 // deletion or be reported as a loss, the API server is asked as well as the cache.
-func findVM(ctx *context.MachineContext) (*infrav1.VSphereVM, error) {
+func findVM(ctx *context.MachineContext, expected bool) (*infrav1.VSphereVM, error) {
 	m := ctx.VSphereMachine
 	var owned infrav1.VSphereVMList
 	if err := ctx.Client.List(ctx, &owned, client.InNamespace(m.Namespace), client.MatchingFields{vmsByOwner: m.Name}); err != nil {
@@ -46,7 +46,7 @@ func findVM(ctx *context.MachineContext) (*infrav1.VSphereVM, error) {
 			return &owned.Items[i], nil
 		}
 	}
-	if machineName(m) == "" || m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" {
+	if machineName(m) == "" || !expected && m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" {
 		return nil, nil
 	}
 	name, err := naming.VM(machineName(m), m.Spec)
