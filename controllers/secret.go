@@ -77,6 +77,10 @@ func (r secretReconciler) inUse(ctx stdcontext.Context, secret *corev1.Secret) (
 	if caches(r.ControllerContext, secret.Namespace) {
 		reader = r.Client
 	}
-	users, err := accountUsers(ctx, reader, accounts{secret.Namespace, secretRef(secret.Name)})
+	account := accounts{secret.Namespace, secretRef(secret.Name)}
+	if len(clustersUsing(ctx, reader, account)) > 0 {
+		return true, nil // Each new VM brings a pass, and listing them all each time would grow with the square of a fleet.
+	}
+	users, err := accountUsers(ctx, reader, account)
 	return len(users) > 0, err
 }
