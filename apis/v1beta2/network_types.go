@@ -25,9 +25,9 @@ type NetworkDeviceSpec struct {
 	NetworkName string `json:"networkName,omitempty"`
 
 	// deviceName is the interface's name in the guest. It defaults to eth and the device's index with cloud-init, and to udev's name with Ignition.
+	// On Linux it has at most 15 characters, and no spaces, slashes or colons.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
-	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^\s*[^\s/:]{0,15}\s*$')`,message="must be a Linux interface name: at most 15 characters, without spaces, slashes or colons"
 	DeviceName string `json:"deviceName,omitempty"`
 
 	// dhcp4 asks for an IPv4 address by DHCP.

@@ -7,11 +7,10 @@ import (
 
 // VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
 // With no thumbprint and no caBundle the system's roots verify the server; with several, any one is enough.
-// +kubebuilder:validation:XValidation:rule="size(self.server) > 0",fieldPath=".server",message="must name the vCenter"
 // +kubebuilder:validation:XValidation:rule="!self.?insecureSkipTLSVerify.orValue(false) || (!has(self.thumbprint) || size(self.thumbprint) == 0) && (!has(self.thumbprints) || size(self.thumbprints) == 0) && (!has(self.caBundle) || size(self.caBundle) == 0)",fieldPath=".insecureSkipTLSVerify",message="would leave thumbprint, thumbprints and caBundle without effect: remove them, or it"
 type VSphereClusterSpec struct {
-	// server is the vCenter.
-	// +required
+	// server is the vCenter. Only a template may leave it out, for a patch to fill in.
+	// +optional
 	Server Server `json:"server,omitempty"`
 
 	// thumbprint pins the vCenter's certificate.
@@ -149,6 +148,7 @@ type VSphereCluster struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +required
+	// +kubebuilder:validation:XValidation:rule="has(self.server) && size(self.server) > 0",fieldPath=".server",message="must name the vCenter"
 	Spec VSphereClusterSpec `json:"spec,omitzero"`
 	// +optional
 	Status VSphereClusterStatus `json:"status,omitzero"`

@@ -51,7 +51,8 @@ The exit status is 2 if the management cluster or any vCenter could not be read.
 	flags.StringSliceVar(&o.servers, "vcenter", nil, "a further vCenter, which no VSphereCluster names; may be repeated")
 	flags.StringSliceVar(&o.thumbprints, "thumbprint", nil, "a SHA-1 or SHA-256 thumbprint that verifies a --vcenter; may be repeated")
 	flags.StringVar(&o.caFile, "ca-file", "", "a file of PEM certificates that verifies a --vcenter")
-	flags.StringSliceVar(&o.allowedServers, "allowed-servers", nil, "the only vCenters of clusters that get the environment's account, or a VSphereClusterIdentity's")
+	flags.StringSliceVar(&o.allowedServers, "allowed-servers", strings.FieldsFunc(os.Getenv("VSPHERE_ALLOWED_SERVERS"), func(r rune) bool { return r == ',' }),
+		"the only vCenters of clusters that get the environment's account, or a VSphereClusterIdentity's; defaults to VSPHERE_ALLOWED_SERVERS")
 	return cmd
 }
 

@@ -41,6 +41,7 @@ func TestCheckServer(t *testing.T) {
 		g.Expect(Access{Server: "vc.example.com", Identity: identity}.CheckServer(allowed)).To(Succeed())
 		g.Expect(Access{Server: "vc.example.com:8443", Identity: identity}.CheckServer(allowed)).To(MatchError(ContainSubstring("--allowed-servers")))
 		g.Expect(Access{Server: "any", Identity: identity}.CheckServer(nil)).To(Succeed())
+		g.Expect(Access{Server: "any", Identity: identity}.CheckServer([]string{"*"})).To(Succeed())
 	}
 	g.Expect(Access{Server: "any", Identity: infrav1.VSphereIdentityReference{Kind: infrav1.SecretKind, Name: "own"}}.CheckServer(allowed)).To(Succeed())
 }

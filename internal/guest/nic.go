@@ -132,13 +132,26 @@ func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) 
 
 // These go into systemd's files, ours or netplan's, where a backslash continues a line.
 var (
-	interfaceName = regexp.MustCompile(`^[^[:^graph:]\\]*$`)
+	interfaceName = regexp.MustCompile(`^[^[:^print:]\\]*$`)
 	domainName    = regexp.MustCompile(`^~?[\pL\pN._-]+$`)
 )
 
 func (n NIC) checkName(path *field.Path) error {
 	if !interfaceName.MatchString(n.Name) {
-		return field.Invalid(path.Child("deviceName"), n.Name, "must be printable ASCII, without spaces or backslashes")
+		return field.Invalid(path.Child("deviceName"), n.Name, "must be printable ASCII, without backslashes")
+	}
+	return nil
+}
+
+var linuxInterfaceName = regexp.MustCompile(`^[^ /:]{0,15}$`)
+
+// CheckLinuxNames refuses the interface names that only Windows takes.
+func CheckLinuxNames(nics []NIC) error {
+	for i, nic := range nics {
+		if !linuxInterfaceName.MatchString(nic.Name) {
+			return field.Invalid(networkPath.Child("devices").Index(i).Child("deviceName"), nic.Name,
+				"must be a Linux interface name: at most 15 characters, without spaces, slashes or colons")
+		}
 	}
 	return nil
 }

@@ -143,9 +143,10 @@ func TestPlanPlacesEveryDisk(t *testing.T) {
 
 func TestPlanWarnsOfSettingsThatOthersOverride(t *testing.T) {
 	g := NewWithT(t)
-	spec := infrav1.VirtualMachineCloneSpec{PCIDevices: make([]infrav1.PCIDeviceSpec, 1), StoragePolicyName: "gold", CryptoProfile: "encrypt"}
+	spec := infrav1.VirtualMachineCloneSpec{PCIDevices: []infrav1.PCIDeviceSpec{{VGPUProfile: "grid", CustomLabel: "left"}}, StoragePolicyName: "gold", CryptoProfile: "encrypt"}
 	spec.Resources.Requests.Memory = resource.MustParse("1Gi")
 	plan := mustPlan(g, spec, samplePlacement(false))
-	g.Expect(plan.Warnings).To(ConsistOf(HavePrefix("resources.requests.memory is 1024 MiB"), ContainSubstring(`"gold" only picks its datastore`)))
+	g.Expect(plan.Warnings).To(ConsistOf(HavePrefix("pciDevices[0].customLabel"),
+		HavePrefix("resources.requests.memory is 1024 MiB"), ContainSubstring(`"gold" only picks its datastore`)))
 	g.Expect(plan.spec.Config).To(And(HaveField("MemoryAllocation", &types.ResourceAllocationInfo{Reservation: new(int64(2048))}), HaveField("CpuAllocation", BeNil())))
 }

@@ -39,6 +39,11 @@ func (plan *Plan) settings(spec infrav1.VirtualMachineCloneSpec, source hardware
 			plan.warn("resources.requests.memory is %d MiB, but a VM with pciDevices reserves all of its %d MiB", asked, config.MemoryMB)
 		}
 	}
+	for i, device := range spec.PCIDevices {
+		if !blank(device.VGPUProfile) && !blank(device.CustomLabel) {
+			plan.warn("pciDevices[%d].customLabel picks among host devices, and has no effect on a vGPU", i)
+		}
+	}
 	if wanted := hardwareVersion(spec.HardwareVersion); wanted != 0 && wanted < source.version {
 		plan.warn("hardwareVersion is %s, but the template has %s, and vSphere cannot go back", wanted, source.version)
 	}

@@ -42,7 +42,7 @@ func namingWarnings(spec infrav1.VSphereMachineSpec) []string {
 }
 
 func checkCloneSpec(path *field.Path, spec infrav1.VirtualMachineCloneSpec) error {
-	return cmp.Or(checkNetwork(path, spec.Network), checkResources(path, spec))
+	return cmp.Or(checkNetwork(path, spec), checkResources(path, spec))
 }
 
 func checkWindowsName(vm *infrav1.VSphereVM) error {
@@ -99,7 +99,7 @@ func checkTemplateUpdate[Spec any](ctx context.Context, template client.Object, 
 
 func checkCloneSpecUpdate(before, after infrav1.VirtualMachineCloneSpec, booted bool) (warnings admission.Warnings, _ error) {
 	if !equality.Semantic.DeepEqual(before.Network.Devices, after.Network.Devices) {
-		if err := checkNetwork(specPath, after.Network); err != nil {
+		if err := checkNetwork(specPath, after); err != nil {
 			return nil, err
 		}
 		if booted {
@@ -111,10 +111,13 @@ func checkCloneSpecUpdate(before, after infrav1.VirtualMachineCloneSpec, booted 
 }
 
 // checkNetwork renders the network as the VM controller will, which finds what spans fields.
-func checkNetwork(spec *field.Path, network infrav1.NetworkSpec) error {
-	_, err := guest.NICs(network, nil)
+func checkNetwork(path *field.Path, spec infrav1.VirtualMachineCloneSpec) error {
+	nics, err := guest.NICs(spec.Network, nil)
+	if err == nil && !spec.OS.IsWindows() {
+		err = guest.CheckLinuxNames(nics)
+	}
 	if refusal, ok := errors.AsType[*field.Error](err); ok {
-		refusal.Field = spec.String() + strings.TrimPrefix(refusal.Field, specPath.String())
+		refusal.Field = path.String() + strings.TrimPrefix(refusal.Field, specPath.String())
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package manager
 
 import (
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -102,14 +101,6 @@ func (o *Options) addVCenterFlags(fs *pflag.FlagSet) {
 		"The only vCenters that get the credentials file's account, or a VSphereClusterIdentity's. Empty or * means any.")
 	fs.BoolVar(&o.skipVerifyByDefault, "insecure-skip-tls-verify-by-default", false,
 		"Take any certificate from a vCenter that has no thumbprint and no caBundle, as CAPV does.")
-}
-
-// serverList is empty if any server is allowed. The * is for clusterctl, which takes an empty default for none.
-func (o *Options) serverList() []string {
-	if slices.Contains(o.allowedServers, "*") {
-		return nil
-	}
-	return o.allowedServers
 }
 
 // addIgnoredFlags keeps a Deployment that was written for CAPV starting.

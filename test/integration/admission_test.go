@@ -59,6 +59,7 @@ var _ = Describe("Admission", func() {
 		Expect(box.Client.Create(ctx, m)).To(beRefused(words...))
 	},
 		Entry("blank template", func(s *spec) { s.Template = " " }, "spec.template"),
+		Entry("a name that Linux does not take", device(func(d *infrav1.NetworkDeviceSpec) { d.DeviceName = "Ethernet 2" }), "spec.network.devices[0].deviceName", "Linux"),
 		Entry("plain http", func(s *spec) { s.Server = "http://vcenter.example.com" }, "spec.server", "https"),
 		Entry("short thumbprint", func(s *spec) { s.Thumbprint = "AB:CD" }, "spec.thumbprint", "SHA-256"),
 		Entry("odd memory", func(s *spec) { s.MemoryMiB = 4097 }, "spec.memoryMiB", "multiples of 4"),

@@ -234,7 +234,8 @@ spec:
                   as server.
                 type: boolean
               server:
-                description: server is the vCenter.
+                description: server is the vCenter. Only a template may leave it out,
+                  for a patch to fill in.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
@@ -266,13 +267,11 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
-            required:
-            - server
             type: object
             x-kubernetes-validations:
             - fieldPath: .server
               message: must name the vCenter
-              rule: size(self.server) > 0
+              rule: has(self.server) && size(self.server) > 0
             - fieldPath: .insecureSkipTLSVerify
               message: 'would leave thumbprint, thumbprints and caBundle without effect:
                 remove them, or it'

@@ -245,7 +245,8 @@ spec:
                           answers as server.
                         type: boolean
                       server:
-                        description: server is the vCenter.
+                        description: server is the vCenter. Only a template may leave
+                          it out, for a patch to fill in.
                         maxLength: 1024
                         type: string
                         x-kubernetes-validations:
@@ -278,13 +279,8 @@ spec:
                         maxItems: 16
                         type: array
                         x-kubernetes-list-type: atomic
-                    required:
-                    - server
                     type: object
                     x-kubernetes-validations:
-                    - fieldPath: .server
-                      message: must name the vCenter
-                      rule: size(self.server) > 0
                     - fieldPath: .insecureSkipTLSVerify
                       message: 'would leave thumbprint, thumbprints and caBundle without
                         effect: remove them, or it'

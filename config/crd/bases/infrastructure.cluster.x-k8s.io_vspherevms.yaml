@@ -336,15 +336,11 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         deviceName:
-                          description: deviceName is the interface's name in the guest.
-                            It defaults to eth and the device's index with cloud-init,
-                            and to udev's name with Ignition.
+                          description: |-
+                            deviceName is the interface's name in the guest. It defaults to eth and the device's index with cloud-init, and to udev's name with Ignition.
+                            On Linux it has at most 15 characters, and no spaces, slashes or colons.
                           maxLength: 64
                           type: string
-                          x-kubernetes-validations:
-                          - message: 'must be a Linux interface name: at most 15 characters,
-                              without spaces, slashes or colons'
-                            rule: self.matches(r'^\s*[^\s/:]{0,15}\s*$')
                         dhcp4:
                           description: dhcp4 asks for an IPv4 address by DHCP.
                           type: boolean

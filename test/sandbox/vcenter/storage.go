@@ -9,6 +9,7 @@ import (
 	"github.com/vmware/govmomi/crypto"
 	"github.com/vmware/govmomi/object"
 	pbmmethods "github.com/vmware/govmomi/pbm/methods"
+	pbmsim "github.com/vmware/govmomi/pbm/simulator"
 	pbmtypes "github.com/vmware/govmomi/pbm/types"
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/methods"
@@ -105,9 +106,11 @@ func (s *storageDRS) RecommendDatastores(ctx *simulator.Context, req *types.Reco
 	return &methods.RecommendDatastoresBody{Res: &types.RecommendDatastoresResponse{Returnval: result}}
 }
 
-// routePolicies takes over the check of datastores against a policy, which the simulator passes for all.
+// routePolicies takes over the check of datastores against a policy, which the simulator
+// passes for all, and the question of a plain policy's I/O filters, which it refuses.
 func (v *VCenter) routePolicies(_ *simulator.Context, method *simulator.Method) (mo.Reference, types.BaseMethodFault) {
-	if method.Name != "PbmCheckRequirements" {
+	filters, asksFilters := method.Body.(*pbmtypes.PbmQueryIOFiltersFromProfileId)
+	if method.Name != "PbmCheckRequirements" && (!asksFilters || filters.ProfileIds[0].UniqueId == pbmsim.DefaultEncryptionProfileID) {
 		return nil, nil
 	}
 	solver := &placementSolver{vcenter: v}
@@ -119,6 +122,10 @@ type placementSolver struct {
 	standIn
 
 	vcenter *VCenter
+}
+
+func (*placementSolver) PbmQueryIOFiltersFromProfileId(*pbmtypes.PbmQueryIOFiltersFromProfileId) soap.HasFault { //nolint:revive,staticcheck // The method's name in vCenter.
+	return &pbmmethods.PbmQueryIOFiltersFromProfileIdBody{Res: &pbmtypes.PbmQueryIOFiltersFromProfileIdResponse{}}
 }
 
 func (s *placementSolver) PbmCheckRequirements(req *pbmtypes.PbmCheckRequirements) soap.HasFault {
