@@ -6,13 +6,16 @@ LABEL ?=
 # MACHINES is the size of the fleet in `make bench`, and BYSTANDERS the number of VMs and of Secrets that are not ours.
 MACHINES ?= 200
 BYSTANDERS ?= 0
+# SEED and FAULTS are those of `make chaos`. The seed defaults to the time.
+SEED ?= $(shell date +%s)
+FAULTS ?= 1000
 
 REPOSITORY := out/infrastructure-vsphere/$(VERSION)
 PROGRESS := hack/progress.sh
 
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help build tools release image sandbox demo test e2e bench generate verify lint clean
+.PHONY: help build tools release image sandbox demo test race e2e chaos bench generate verify lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
@@ -51,6 +54,15 @@ demo: build tools release bin/sandbox ## Create and delete a cluster in the sand
 # One package at a time: the suites start real API servers. They run programs in bin/, which Go's test cache does not see.
 test: build tools release ## Run every test, the end-to-end suite included
 	@$(PROGRESS) "Testing" go test -p 1 -count=1 -timeout 40m ./...
+
+# The chaos run fails on a race in a manager's log.
+race: tools release ## Run the concurrent packages' tests, and a short chaos run, under the race detector
+	@$(PROGRESS) "Testing for races" go test -race -count=1 ./controllers ./internal/vsphere ./pkg/...
+	@$(PROGRESS) "Building bin/manager-race" go build -race -o bin/manager-race .
+	@VESPER_SANDBOX_MANAGER=manager-race $(PROGRESS) "Chaos under the race detector" go test -count=1 -timeout 20m ./test/chaos -seed 3
+
+chaos: build tools release ## Inject FAULTS faults into a changing fleet, by SEED
+	go test -count=1 -timeout 0 -v ./test/chaos -seed $(SEED) -faults $(FAULTS)
 
 e2e: build tools release ## Run the end-to-end specs, or those of LABEL
 	go test -count=1 -timeout 40m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
