@@ -23,7 +23,7 @@ import (
 
 var (
 	seedFlag   = flag.Uint64("seed", 0, "The seed of the one run to make. 0 makes a run for each of the fixed seeds.")
-	faultsFlag = flag.Int("faults", 45, "How many faults must hit in each run.")
+	faultsFlag = flag.Int("faults", 60, "How many faults must hit in each run.")
 
 	fixedSeeds = []uint64{1, 2}
 )

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	stepInterval = 150 * time.Millisecond
+	stepInterval = 120 * time.Millisecond
 	// patience covers the manager's longest back-off, twice.
 	patience = 5 * time.Minute
 	// timePerFault bounds a run in which faults no longer find anything to hit.
@@ -201,14 +201,14 @@ func deck() (cards []func(*run)) {
 		copies int
 		play   func(*run)
 	}{
-		{28, (*run).addMachine}, {10, (*run).dropMachine}, {3, (*run).scale}, {1, (*run).replaceCluster},
+		{20, (*run).addMachine}, {7, (*run).dropMachine}, {2, (*run).scale}, {1, (*run).replaceCluster},
 
-		{10, (*run).loseAnswer}, {6, (*run).vanishTask}, {6, (*run).failTask}, {5, (*run).slowTask},
-		{4, (*run).refuseCall}, {3, (*run).ignoreCall}, {2, (*run).deleteInMidClone}, {2, (*run).killLeader},
+		{18, (*run).loseAnswer}, {10, (*run).vanishTask}, {9, (*run).failTask}, {7, (*run).slowTask},
+		{6, (*run).refuseCall}, {4, (*run).ignoreCall}, {2, (*run).deleteInMidClone}, {2, (*run).killLeader},
 		{1, (*run).outage}, {1, (*run).silence}, {1, (*run).restartVCenter}, {1, (*run).dropConnections}, {1, (*run).rotatePassword},
 
-		{3, (*run).powerOffByHand}, {2, (*run).renameByHand}, {2, (*run).moveByHand}, {2, (*run).makeInaccessible},
-		{2, (*run).destroyByHand}, {3, (*run).attachVolume}, {2, (*run).takeName},
+		{4, (*run).powerOffByHand}, {4, (*run).renameByHand}, {4, (*run).moveByHand}, {3, (*run).makeInaccessible},
+		{2, (*run).destroyByHand}, {5, (*run).attachVolume}, {2, (*run).takeName},
 	} {
 		for range action.copies {
 			cards = append(cards, action.play)
