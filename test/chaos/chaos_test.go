@@ -40,7 +40,7 @@ func TestChaos(t *testing.T) {
 		}
 	}
 	for _, path := range box.ManagerLogs() {
-		text, err := os.ReadFile(path)
+		text, err := os.ReadFile(path) //nolint:gosec // The sandbox names its own logs.
 		if crash := crashLine.Find(text); crash != nil || err != nil {
 			t.Errorf("%s: %s", path, cmp.Or(string(crash), fmt.Sprint(err)))
 		}
