@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -106,7 +107,8 @@ func (p *pod) sync(ctx context.Context) (ready bool, err error) {
 	if p.process == nil || p.process.Exited() {
 		program := p.sandbox.bin(p.provider() + "-manager")
 		if p.provider() == vesperProvider {
-			program = p.sandbox.bin("manager")
+			// `make race` names its own build.
+			program = p.sandbox.bin(cmp.Or(os.Getenv("VESPER_SANDBOX_MANAGER"), "manager"))
 		}
 		p.ready = false
 		if earlier, err := os.Stat(p.log); err == nil {

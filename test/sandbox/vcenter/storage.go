@@ -124,7 +124,7 @@ type placementSolver struct {
 	vcenter *VCenter
 }
 
-func (*placementSolver) PbmQueryIOFiltersFromProfileId(*pbmtypes.PbmQueryIOFiltersFromProfileId) soap.HasFault { //nolint:revive,staticcheck // The method's name in vCenter.
+func (*placementSolver) PbmQueryIOFiltersFromProfileId(*pbmtypes.PbmQueryIOFiltersFromProfileId) soap.HasFault { //nolint:revive // The method's name in vCenter.
 	return &pbmmethods.PbmQueryIOFiltersFromProfileIdBody{Res: &pbmtypes.PbmQueryIOFiltersFromProfileIdResponse{}}
 }
 
