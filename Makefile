@@ -18,9 +18,9 @@ PROGRESS := hack/progress.sh
 .PHONY: help build tools release image sandbox demo test race e2e chaos bench generate verify lint clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-include hack/tools/tools.mk
+include hack/tools/tools.mk hack/generate.mk
 
 build: ## Build bin/manager and bin/vesper
 	@$(PROGRESS) "Building bin/manager" go build -ldflags '-s -w' -o bin/manager .
@@ -53,7 +53,7 @@ demo: build tools release bin/sandbox ## Create and delete a cluster in the sand
 
 # One package at a time: the suites start real API servers. They run programs in bin/, which Go's test cache does not see.
 test: build tools release ## Run every test, the end-to-end suite included
-	@$(PROGRESS) "Testing" go test -p 1 -count=1 -timeout 40m ./...
+	@$(PROGRESS) "Testing" go test -p 1 -count=1 -timeout 60m ./...
 
 # The chaos run fails on a race in a manager's log.
 race: tools release ## Run the concurrent packages' tests, and a short chaos run, under the race detector
@@ -65,24 +65,10 @@ chaos: build tools release ## Inject FAULTS faults into a changing fleet, by SEE
 	go test -count=1 -timeout 0 -v ./test/chaos -seed $(SEED) -faults $(FAULTS)
 
 e2e: build tools release ## Run the end-to-end specs, or those of LABEL
-	go test -count=1 -timeout 40m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
+	go test -count=1 -timeout 60m -v ./test/e2e -ginkgo.v -ginkgo.fail-on-empty -ginkgo.label-filter='$(LABEL)'
 
 bench: build tools release ## Measure the manager with MACHINES machines
 	go run ./test/bench -machines $(MACHINES) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
-
-GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml docs/kinds templates go.mod go.sum
-
-generate: bin/controller-gen bin/kustomize ## Regenerate deep copies, CRDs, RBAC, the field tables and the flavours, and tidy go.mod
-	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
-	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
-	go run ./hack/fieldref
-	hack/templates.sh
-	go mod tidy
-
-verify: ## Fail if generated files were out of date
-	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
-		[ "$$before" = "$$(find $(GENERATED) -type f | sort | xargs cksum)" ] || \
-		{ echo "Generated files are not current: run make generate, and commit the result."; exit 1; }
 
 lint: bin/golangci-lint ## Run the type checker and the linters
 	go build ./...

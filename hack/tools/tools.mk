@@ -21,8 +21,9 @@ package.kubectl := k8s.io/kubernetes/cmd/kubectl
 package.clusterctl := sigs.k8s.io/cluster-api/cmd/clusterctl
 package.kustomize := sigs.k8s.io/kustomize/kustomize/v5
 package.controller-gen := sigs.k8s.io/controller-tools/cmd/controller-gen
+package.conversion-gen := k8s.io/code-generator/cmd/conversion-gen
 
-PLAIN_TOOLS := $(addprefix bin/,etcd kube-apiserver kube-controller-manager kubectl clusterctl kustomize controller-gen)
+PLAIN_TOOLS := $(addprefix bin/,etcd kube-apiserver kube-controller-manager kubectl clusterctl kustomize controller-gen conversion-gen)
 $(PLAIN_TOOLS): bin/%: $(PINS)
 	@$(build_tool) $(package.$*)
 	@touch $@

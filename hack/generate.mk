@@ -1,0 +1,15 @@
+# What is generated, and the check that it is current.
+
+GENERATED := apis/v1beta2/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml docs/kinds templates go.mod go.sum
+
+generate: bin/controller-gen bin/kustomize ## Regenerate deep copies, CRDs, RBAC, the field tables and the flavours, and tidy go.mod
+	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
+	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
+	go run ./hack/fieldref
+	hack/templates.sh
+	go mod tidy
+
+verify: ## Fail if generated files were out of date
+	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \
+		[ "$$before" = "$$(find $(GENERATED) -type f | sort | xargs cksum)" ] || \
+		{ echo "Generated files are not current: run make generate, and commit the result."; exit 1; }
