@@ -46,6 +46,10 @@ linters:
     # A table is as long as its cases.
     - path: _test\.go
       linters: [funlen]
+    # conversion-gen prescribes these names.
+    - path: ^apis/v1beta1/conversion_
+      linters: [revive, staticcheck]
+      text: Convert_
     # The sandbox exists to run the programs in bin/, on files that it names itself.
     - path: ^test/sandbox/
       linters: [gosec]

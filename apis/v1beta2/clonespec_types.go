@@ -51,8 +51,10 @@ func (os OS) IsWindows() bool {
 
 // VirtualMachineCloneSpec describes a VM and where it is placed.
 // An inventory name is a name, a path, a pattern such as */Resources, or a managed object ID.
-// +kubebuilder:validation:XValidation:rule="self.?numCoresPerSocket.orValue(0) == 0 || self.?numCPUs.orValue(2) % self.numCoresPerSocket == 0",fieldPath=".numCoresPerSocket",message="must divide numCPUs, which is 2 if unset"
-// +kubebuilder:validation:XValidation:rule="size(self.template.trim()) > 0",fieldPath=".template",message="must name a template"
+// ---
+// These rules hold for new objects only. Their fields cannot change, and an object that CAPV let in must still take its UUID.
+// +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || self.?numCoresPerSocket.orValue(0) == 0 || self.?numCPUs.orValue(2) % self.numCoresPerSocket == 0",fieldPath=".numCoresPerSocket",message="must divide numCPUs, which is 2 if unset"
+// +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || size(self.template.trim()) > 0",fieldPath=".template",message="must name a template"
 type VirtualMachineCloneSpec struct {
 	// template is the inventory name or UUID of a template or VM, or else a
 	// content library item: its name, library/name, or its ID.

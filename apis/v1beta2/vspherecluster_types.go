@@ -122,6 +122,10 @@ type VSphereClusterStatus struct {
 	// vCenterVersion is the vCenter's product version.
 	// +optional
 	VCenterVersion string `json:"vCenterVersion,omitempty"`
+
+	// deprecated holds what readers of v1beta1 use.
+	// +optional
+	Deprecated DeprecatedStatus `json:"deprecated,omitzero"`
 }
 
 // InitializationStatus tells Cluster API that an object has come up.
@@ -133,6 +137,7 @@ type InitializationStatus struct {
 
 // VSphereCluster is the infrastructure of a Cluster.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vsphereclusters,scope=Namespaced,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`

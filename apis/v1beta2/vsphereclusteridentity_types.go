@@ -34,10 +34,15 @@ type VSphereClusterIdentityStatus struct {
 	// ready is true while the Secret holds an account.
 	// +optional
 	Ready *bool `json:"ready,omitempty"`
+
+	// deprecated holds what readers of v1beta1 use.
+	// +optional
+	Deprecated DeprecatedStatus `json:"deprecated,omitzero"`
 }
 
 // VSphereClusterIdentity lends one vCenter account to the clusters of chosen namespaces, which cannot read its Secret.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vsphereclusteridentities,scope=Cluster,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Available",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].status`

@@ -25,6 +25,7 @@ type VSphereClusterTemplateResource struct {
 
 // VSphereClusterTemplate is the template of a ClusterClass's VSphereClusters.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vsphereclustertemplates,scope=Namespaced,categories=cluster-api
 // +kubebuilder:printcolumn:name="Server",type=string,JSONPath=`.spec.template.spec.server`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`

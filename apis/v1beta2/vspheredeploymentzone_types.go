@@ -58,10 +58,15 @@ type VSphereDeploymentZoneStatus struct {
 	// ready is unset until the zone has been checked, and keeps its value while vCenter cannot be reached.
 	// +optional
 	Ready *bool `json:"ready,omitempty"`
+
+	// deprecated holds what readers of v1beta1 use.
+	// +optional
+	Deprecated DeprecatedStatus `json:"deprecated,omitzero"`
 }
 
 // VSphereDeploymentZone is what a Machine's failureDomain names.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vspheredeploymentzones,scope=Cluster,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`

@@ -59,10 +59,15 @@ type VSphereMachineStatus struct {
 	// host is the name of the ESXi host that has the VM.
 	// +optional
 	Host string `json:"host,omitempty"`
+
+	// deprecated holds what readers of v1beta1 use.
+	// +optional
+	Deprecated DeprecatedMachineStatus `json:"deprecated,omitzero"`
 }
 
 // VSphereMachine is the infrastructure of a Machine.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vspheremachines,scope=Namespaced,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`

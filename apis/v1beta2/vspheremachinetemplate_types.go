@@ -50,6 +50,7 @@ type NodeInfo struct {
 
 // VSphereMachineTemplate is the template of a control plane's or MachineDeployment's VSphereMachines.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vspheremachinetemplates,scope=Namespaced,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Template",type=string,JSONPath=`.spec.template.spec.template`

@@ -111,10 +111,15 @@ type VSphereVMStatus struct {
 	// moduleUUID is the cluster module that the VM has joined.
 	// +optional
 	ModuleUUID string `json:"moduleUUID,omitempty"`
+
+	// deprecated holds what readers of v1beta1 use.
+	// +optional
+	Deprecated DeprecatedMachineStatus `json:"deprecated,omitzero"`
 }
 
 // VSphereVM is one VM in vCenter.
 // +kubebuilder:object:root=true
+// +kubebuilder:storageversion
 // +kubebuilder:resource:path=vspherevms,scope=Namespaced,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`

@@ -13,3 +13,9 @@ resources:
 labels:
 - pairs:
     cluster.x-k8s.io/v1beta2: v1beta2
+
+patches:
+- path: conversion.yaml
+  target:
+    kind: CustomResourceDefinition
+    name: vsphere(cluster|deploymentzone|failuredomain|machine|vm).*

@@ -22,6 +22,46 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - vsphereclusteridentities.infrastructure.cluster.x-k8s.io
+  - vsphereclusters.infrastructure.cluster.x-k8s.io
+  - vsphereclustertemplates.infrastructure.cluster.x-k8s.io
+  - vspheredeploymentzones.infrastructure.cluster.x-k8s.io
+  - vspherefailuredomains.infrastructure.cluster.x-k8s.io
+  - vsphereippools.infrastructure.cluster.x-k8s.io
+  - vspheremachines.infrastructure.cluster.x-k8s.io
+  - vspheremachinetemplates.infrastructure.cluster.x-k8s.io
+  - vspherevms.infrastructure.cluster.x-k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - vsphereclusteridentities.infrastructure.cluster.x-k8s.io
+  - vsphereclusters.infrastructure.cluster.x-k8s.io
+  - vsphereclustertemplates.infrastructure.cluster.x-k8s.io
+  - vspheredeploymentzones.infrastructure.cluster.x-k8s.io
+  - vspherefailuredomains.infrastructure.cluster.x-k8s.io
+  - vsphereippools.infrastructure.cluster.x-k8s.io
+  - vspheremachines.infrastructure.cluster.x-k8s.io
+  - vspheremachinetemplates.infrastructure.cluster.x-k8s.io
+  - vspherevms.infrastructure.cluster.x-k8s.io
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - patch
+- apiGroups:
   - authentication.k8s.io
   resources:
   - tokenreviews
@@ -66,6 +106,7 @@ rules:
   - vspheredeploymentzones
   - vsphereippools
   - vspheremachines
+  - vspheremachinetemplates
   verbs:
   - get
   - list
@@ -94,20 +135,20 @@ rules:
 - apiGroups:
   - infrastructure.cluster.x-k8s.io
   resources:
+  - vsphereclustertemplates
+  verbs:
+  - get
+  - list
+  - patch
+- apiGroups:
+  - infrastructure.cluster.x-k8s.io
+  resources:
   - vspherefailuredomains
   verbs:
   - delete
   - get
   - list
   - patch
-  - watch
-- apiGroups:
-  - infrastructure.cluster.x-k8s.io
-  resources:
-  - vspheremachinetemplates
-  verbs:
-  - get
-  - list
   - watch
 - apiGroups:
   - infrastructure.cluster.x-k8s.io

@@ -72,6 +72,7 @@ func (p *Pass[T]) Save() error {
 
 // saveStatus must be the pass's last write.
 func (p *Pass[T]) saveStatus() error {
+	deriveDeprecatedStatus(p.Object)
 	patch, err := p.patch("Status")
 	if patch == nil {
 		return err

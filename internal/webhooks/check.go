@@ -30,7 +30,7 @@ func Check(object client.Object) error {
 	case *infrav1.VSphereMachineTemplate:
 		return checkMachine(templatePath, o.Spec.Template.Spec)
 	case *infrav1.VSphereVM:
-		return cmp.Or(checkCloneSpec(specPath, o.Spec.VirtualMachineCloneSpec), checkWindowsName(o))
+		return cmp.Or(checkCloneSpec(specPath, o.Spec.VirtualMachineCloneSpec), checkWindowsName(o), checkBootstrapRef(o))
 	case *infrav1.VSphereIPPool:
 		_, err := ipam.Parse(o.Spec)
 		return err
@@ -41,6 +41,10 @@ func Check(object client.Object) error {
 
 // Warnings returns what the webhooks would accept in a new object, but warn of.
 func Warnings(object client.Object) []string {
+	return append(specWarnings(object), v1beta1Warnings(object)...)
+}
+
+func specWarnings(object client.Object) []string {
 	switch o := object.(type) {
 	case *infrav1.VSphereMachine:
 		return resourceWarnings(specPath, o.Spec.Resources)

@@ -29,7 +29,9 @@ func checkIdentity(spec infrav1.VSphereClusterIdentitySpec) error {
 }
 
 func updateClusterTemplate(ctx context.Context, before, after *infrav1.VSphereClusterTemplate) (admission.Warnings, error) {
-	return nil, checkTemplateUpdate(ctx, after, before.Spec.Template.Spec, after.Spec.Template.Spec)
+	was, is := before.Spec.Template.Spec, after.Spec.Template.Spec
+	defaultToFalse(&was.DisableClusterModule, &is.DisableClusterModule)
+	return nil, checkTemplateUpdate(ctx, after, was, is)
 }
 
 func updateFailureDomain(_ context.Context, before, after *infrav1.VSphereFailureDomain) (admission.Warnings, error) {

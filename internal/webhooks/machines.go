@@ -82,7 +82,25 @@ func updateVM(_ context.Context, before, after *infrav1.VSphereVM) (admission.Wa
 }
 
 func updateMachineTemplate(ctx context.Context, before, after *infrav1.VSphereMachineTemplate) (admission.Warnings, error) {
-	return nil, checkTemplateUpdate(ctx, after, before.Spec.Template.Spec, after.Spec.Template.Spec)
+	return nil, checkTemplateUpdate(ctx, after, withDefaults(before.Spec.Template.Spec), withDefaults(after.Spec.Template.Spec))
+}
+
+// withDefaults spells out what comes and goes with the API version, and is no change: any write through
+// v1beta1 adds powerOffMode, and clients with CAPV's types for it drop what is false.
+func withDefaults(spec infrav1.VSphereMachineSpec) infrav1.VSphereMachineSpec {
+	spec = *spec.DeepCopy()
+	spec.PowerOffMode = cmp.Or(spec.PowerOffMode, infrav1.VirtualMachinePowerOpModeHard)
+	for i := range spec.Network.Devices {
+		device := &spec.Network.Devices[i]
+		defaultToFalse(&device.DHCP4, &device.DHCP6, &device.SkipIPAllocation)
+	}
+	return spec
+}
+
+func defaultToFalse(flags ...**bool) {
+	for _, flag := range flags {
+		*flag = cmp.Or(*flag, new(false))
+	}
 }
 
 // checkTemplateUpdate lets the topology controller's dry runs through, since that is how it finds out whether to make a new template.

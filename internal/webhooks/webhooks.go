@@ -5,6 +5,7 @@ package webhooks
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,10 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/conversion"
 )
 
-// AddToManager serves the validating webhooks that config/webhook points at.
+// AddToManager serves the validating webhooks that config/webhook points at, and the CRDs' conversion webhook.
+// The API server converts a v1beta1 object before it is validated.
 func AddToManager(mgr manager.Manager) error {
+	mgr.GetWebhookServer().Register("/convert", http.HandlerFunc(conversion.Serve))
 	return errors.Join(
 		serve(mgr, &infrav1.VSphereCluster{}, checked[*infrav1.VSphereCluster]),
 		serve(mgr, &infrav1.VSphereClusterIdentity{}, checked[*infrav1.VSphereClusterIdentity]),

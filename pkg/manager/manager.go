@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -35,7 +36,7 @@ import (
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 
-// New returns a manager with Vesper's webhooks and probes, and the context to add controllers with.
+// New returns a manager with Vesper's webhooks, probes and CRD migrator, and the context to add controllers with.
 func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.Manager, *context.ControllerManagerContext, error) {
 	options, err := o.managerOptions()
 	if err != nil {
@@ -56,7 +57,8 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	sessions.MaxClones = int(o.maxClones)
 	serving := mgr.GetWebhookServer().StartedChecker()
 	if err := errors.Join(
-		mgr.Add(sessions), webhooks.AddToManager(mgr), mgr.AddHealthzCheck("webhook", serving), mgr.AddReadyzCheck("webhook", serving),
+		mgr.Add(sessions), webhooks.AddToManager(mgr), o.addMigrator(ctx, mgr),
+		mgr.AddHealthzCheck("webhook", serving), mgr.AddReadyzCheck("webhook", serving),
 	); err != nil {
 		return nil, nil, err
 	}
@@ -69,7 +71,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 
 func (o *Options) managerOptions() (ctrl.Options, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, apiextensionsv1.AddToScheme, clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return ctrl.Options{}, err
 	}
@@ -98,7 +100,8 @@ func (o *Options) cacheOptions() cache.Options {
 		options.DefaultNamespaces = map[string]cache.Config{o.namespace: {}}
 		secrets.Namespaces = map[string]cache.Config{o.namespace: {}, ownNamespace(): {}}
 	}
-	options.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: secrets}
+	crds := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{clusterv1.ProviderNameLabel: "infrastructure-vsphere"})}
+	options.ByObject = map[client.Object]cache.ByObject{&corev1.Secret{}: secrets, &apiextensionsv1.CustomResourceDefinition{}: crds}
 	return options
 }
 

@@ -33,6 +33,7 @@ type Options struct {
 	allowedServers         []string
 	skipVerifyByDefault    bool
 	maxClones              uint16
+	skipMigrationPhases    []string
 	podName                string
 	concurrency            context.Concurrency
 	qps                    float32
@@ -71,6 +72,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.DurationVar(&o.syncPeriod, "sync-period", 10*time.Minute, "How often every object is reconciled without a cause.")
 	fs.StringVar(&o.credentialsFile, "credentials-file", "/etc/capv/credentials.yaml", "YAML with the username and password of clusters that have no identityRef.")
 	o.addVCenterFlags(fs)
+	fs.StringSliceVar(&o.skipMigrationPhases, "skip-crd-migration-phases", nil, "Phases of the CRD migration to leave out: StorageVersionMigration, CleanupManagedFields.")
 	fs.StringVar(&o.podName, "pod-name", "capv-controller-manager", "The manager's name in its log.")
 	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
 	fs.IntVar(&o.concurrency.Machine, "vspheremachine-concurrency", 100, "VSphereMachines reconciled at once.")
@@ -113,7 +115,6 @@ func addIgnoredFlags(fs *pflag.FlagSet) {
 		fs.Int(name, value, usage)
 	}
 	fs.Float32("clustercache-client-qps", 20, usage)
-	fs.StringSlice("skip-crd-migration-phases", nil, usage)
 	fs.String("network-provider", "", usage)
 	fs.String("vm-operator-api-version", "v1alpha5", usage)
 }

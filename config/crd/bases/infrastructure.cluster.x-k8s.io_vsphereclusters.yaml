@@ -17,6 +17,407 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.ready
+      name: Ready
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: VSphereCluster is the infrastructure of a Cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              VSphereClusterSpec says which vCenter a cluster lives in, and how to reach it.
+              With no thumbprint and no caBundle the system's roots verify the server; with several, any one is enough.
+            properties:
+              caBundle:
+                description: caBundle holds the authorities that may sign the vCenter's
+                  certificate.
+                maxLength: 262144
+                type: string
+                x-kubernetes-validations:
+                - message: must be PEM text with at least one -----BEGIN CERTIFICATE-----
+                    block, not base64 of it
+                  rule: size(self) == 0 || self.contains('-----BEGIN CERTIFICATE-----')
+              clusterModules:
+                description: clusterModules is the manager's record of the cluster
+                  modules that it made.
+                items:
+                  description: ClusterModule keeps the VMs of one control plane or
+                    MachineDeployment on different hosts of one compute cluster.
+                  properties:
+                    computeCluster:
+                      description: computeCluster is the managed object ID of the
+                        module's compute cluster.
+                      maxLength: 128
+                      type: string
+                    controlPlane:
+                      description: controlPlane tells a control plane's module from
+                        a MachineDeployment's.
+                      type: boolean
+                    moduleUUID:
+                      description: moduleUUID is vCenter's ID of the module.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    targetObjectName:
+                      description: targetObjectName is the name of the control plane
+                        or MachineDeployment.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                  required:
+                  - controlPlane
+                  - moduleUUID
+                  - targetObjectName
+                  type: object
+                maxItems: 4096
+                type: array
+                x-kubernetes-list-type: atomic
+              controlPlaneEndpoint:
+                description: controlPlaneEndpoint is where the cluster's API server
+                  is reached.
+                properties:
+                  host:
+                    description: host is a bare host name or address. Cluster API
+                      copies it as it stands.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a bare host name or IP address, without scheme,
+                        port, prefix length or spaces
+                      rule: isIP(self) || self.matches('^[A-Za-z0-9._-]*$')
+                  port:
+                    default: 6443
+                    description: port is the TCP port. 0 is the same as unset.
+                    format: int32
+                    maximum: 65535
+                    minimum: 0
+                    type: integer
+                type: object
+              controlPlaneEndpointFromPool:
+                description: controlPlaneEndpointFromPool claims controlPlaneEndpoint.host
+                  from a pool of any IPAM provider, if the host is not set.
+                properties:
+                  apiGroup:
+                    description: apiGroup of the pool, such as infrastructure.cluster.x-k8s.io.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  kind:
+                    description: kind of the pool, such as VSphereIPPool.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  name:
+                    description: name of the pool.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
+              disableClusterModule:
+                description: disableClusterModule turns anti-affinity off for this
+                  cluster, and removes its modules.
+                type: boolean
+              failureDomainSelector:
+                description: |-
+                  failureDomainSelector picks the VSphereDeploymentZones on this server that machines are spread over.
+                  If unset it picks none, and if empty all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              identityRef:
+                description: identityRef names the credentials. It defaults to the
+                  manager's credentials file.
+                properties:
+                  kind:
+                    description: kind of the object.
+                    enum:
+                    - VSphereClusterIdentity
+                    - Secret
+                    type: string
+                  name:
+                    description: name of the object.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              insecureSkipTLSVerify:
+                description: insecureSkipTLSVerify sends the password to whoever answers
+                  as server.
+                type: boolean
+              server:
+                description: server is the vCenter. Only a template may leave it out,
+                  for a patch to fill in.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: must be a host name or address with an optional port, such
+                    as vcenter.example.com; only https is spoken
+                  rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
+              thumbprint:
+                description: thumbprint pins the vCenter's certificate.
+                maxLength: 256
+                type: string
+                x-kubernetes-validations:
+                - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes) fingerprint
+                    in hexadecimal, such as AB:CD:...
+                  rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                    ]?){32})?\s*$'')'
+              thumbprints:
+                description: thumbprints pin further certificates, such as the next
+                  one during a renewal.
+                items:
+                  description: Thumbprint is the SHA-1 or SHA-256 fingerprint of a
+                    certificate, in hexadecimal of either case, with or without colons.
+                  maxLength: 256
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes) fingerprint
+                      in hexadecimal, such as AB:CD:...
+                    rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                      ]?){32})?\s*$'')'
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .server
+              message: must name the vCenter
+              rule: has(self.server) && size(self.server) > 0
+            - fieldPath: .insecureSkipTLSVerify
+              message: 'would leave thumbprint, thumbprints and caBundle without effect:
+                remove them, or it'
+              rule: '!self.?insecureSkipTLSVerify.orValue(false) || (!has(self.thumbprint)
+                || size(self.thumbprint) == 0) && (!has(self.thumbprints) || size(self.thumbprints)
+                == 0) && (!has(self.caBundle) || size(self.caBundle) == 0)'
+          status:
+            description: VSphereClusterStatus is what was last seen of a cluster's
+              vCenter.
+            properties:
+              conditions:
+                description: conditions repeat the current ones under their older
+                  names, with a severity.
+                items:
+                  description: |-
+                    Condition defines an observation of a Cluster API resource operational state.
+
+                    Deprecated: This type is deprecated and is going to be removed when support for v1beta1 will be dropped. Please see https://github.com/kubernetes-sigs/cluster-api/blob/main/docs/proposals/20240916-improve-status-in-CAPI-resources.md for more details.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed. If that is not known, then using the time when
+                        the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This field may be empty.
+                      maxLength: 10240
+                      minLength: 1
+                      type: string
+                    reason:
+                      description: |-
+                        reason is the reason for the condition's last transition in CamelCase.
+                        The specific API may choose whether or not this field is considered a guaranteed API.
+                        This field may be empty.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    severity:
+                      description: |-
+                        severity provides an explicit classification of Reason code, so the users or machines can immediately
+                        understand the current situation and act accordingly.
+                        The Severity field MUST be set only when Status=False.
+                      maxLength: 32
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: |-
+                        type of condition in CamelCase or in foo.example.com/CamelCase.
+                        Many .condition.type values are consistent across resources like Available, but because arbitrary conditions
+                        can be useful (see .node.status.conditions), the ability to deconflict is important.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - status
+                  - type
+                  type: object
+                type: array
+              failureDomains:
+                additionalProperties:
+                  description: FailureDomainSpec is what Cluster API knows of a zone.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: attributes are free-form.
+                      type: object
+                    controlPlane:
+                      description: controlPlane says whether control-plane machines
+                        may be placed here.
+                      type: boolean
+                  type: object
+                description: failureDomains are the zones that Cluster API may place
+                  machines in, by name.
+                maxProperties: 100
+                type: object
+              ready:
+                description: ready turns true once, and stays so.
+                type: boolean
+              v1beta2:
+                description: v1beta2 holds the conditions of that version.
+                properties:
+                  conditions:
+                    description: conditions are those of v1beta2.
+                    items:
+                      description: Condition contains details for one aspect of the
+                        current state of this API Resource.
+                      properties:
+                        lastTransitionTime:
+                          description: |-
+                            lastTransitionTime is the last time the condition transitioned from one status to another.
+                            This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                          format: date-time
+                          type: string
+                        message:
+                          description: |-
+                            message is a human readable message indicating details about the transition.
+                            This may be an empty string.
+                          maxLength: 32768
+                          type: string
+                        observedGeneration:
+                          description: |-
+                            observedGeneration represents the .metadata.generation that the condition was set based upon.
+                            For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                            with respect to the current state of the instance.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: |-
+                            reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                            Producers of specific condition types may define expected values and meanings for this field,
+                            and whether the values are considered a guaranteed API.
+                            The value should be a CamelCase string.
+                            This field may not be empty.
+                          maxLength: 1024
+                          minLength: 1
+                          pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                          type: string
+                        status:
+                          description: status of the condition, one of True, False,
+                            Unknown.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                          maxLength: 316
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                          type: string
+                      required:
+                      - lastTransitionTime
+                      - message
+                      - reason
+                      - status
+                      - type
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - type
+                    x-kubernetes-list-type: map
+                type: object
+              vCenterVersion:
+                description: vCenterVersion is the vCenter's product version.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
     - jsonPath: .metadata.labels['cluster\.x-k8s\.io/cluster-name']
       name: Cluster
       type: string
@@ -344,6 +745,71 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deprecated:
+                description: deprecated holds what readers of v1beta1 use.
+                properties:
+                  v1beta1:
+                    description: v1beta1 is shown at the top of the status in that
+                      version.
+                    properties:
+                      conditions:
+                        description: conditions repeat the current ones under their
+                          older names, with a severity.
+                        items:
+                          description: |-
+                            Condition defines an observation of a Cluster API resource operational state.
+
+                            Deprecated: This type is deprecated and is going to be removed when support for v1beta1 will be dropped. Please see https://github.com/kubernetes-sigs/cluster-api/blob/main/docs/proposals/20240916-improve-status-in-CAPI-resources.md for more details.
+                          properties:
+                            lastTransitionTime:
+                              description: |-
+                                lastTransitionTime is the last time the condition transitioned from one status to another.
+                                This should be when the underlying condition changed. If that is not known, then using the time when
+                                the API field changed is acceptable.
+                              format: date-time
+                              type: string
+                            message:
+                              description: |-
+                                message is a human readable message indicating details about the transition.
+                                This field may be empty.
+                              maxLength: 10240
+                              minLength: 1
+                              type: string
+                            reason:
+                              description: |-
+                                reason is the reason for the condition's last transition in CamelCase.
+                                The specific API may choose whether or not this field is considered a guaranteed API.
+                                This field may be empty.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            severity:
+                              description: |-
+                                severity provides an explicit classification of Reason code, so the users or machines can immediately
+                                understand the current situation and act accordingly.
+                                The Severity field MUST be set only when Status=False.
+                              maxLength: 32
+                              type: string
+                            status:
+                              description: status of the condition, one of True, False,
+                                Unknown.
+                              type: string
+                            type:
+                              description: |-
+                                type of condition in CamelCase or in foo.example.com/CamelCase.
+                                Many .condition.type values are consistent across resources like Available, but because arbitrary conditions
+                                can be useful (see .node.status.conditions), the ability to deconflict is important.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                          required:
+                          - lastTransitionTime
+                          - status
+                          - type
+                          type: object
+                        type: array
+                    type: object
+                type: object
               failureDomains:
                 description: failureDomains are the zones that Cluster API may place
                   machines in.

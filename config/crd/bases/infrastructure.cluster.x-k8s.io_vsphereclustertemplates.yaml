@@ -16,6 +16,281 @@ spec:
     singular: vsphereclustertemplate
   scope: Namespaced
   versions:
+  - deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: VSphereClusterTemplate is the template of a ClusterClass's VSphereClusters.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: VSphereClusterTemplateSpec holds the template.
+            properties:
+              template:
+                description: template is what each VSphereCluster is made from.
+                properties:
+                  metadata:
+                    description: metadata holds the labels and annotations of each
+                      VSphereCluster.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    description: 'spec cannot change: make a new template, and point
+                      the ClusterClass at that.'
+                    properties:
+                      caBundle:
+                        description: caBundle holds the authorities that may sign
+                          the vCenter's certificate.
+                        maxLength: 262144
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be PEM text with at least one -----BEGIN CERTIFICATE-----
+                            block, not base64 of it
+                          rule: size(self) == 0 || self.contains('-----BEGIN CERTIFICATE-----')
+                      clusterModules:
+                        description: clusterModules is the manager's record of the
+                          cluster modules that it made.
+                        items:
+                          description: ClusterModule keeps the VMs of one control
+                            plane or MachineDeployment on different hosts of one compute
+                            cluster.
+                          properties:
+                            computeCluster:
+                              description: computeCluster is the managed object ID
+                                of the module's compute cluster.
+                              maxLength: 128
+                              type: string
+                            controlPlane:
+                              description: controlPlane tells a control plane's module
+                                from a MachineDeployment's.
+                              type: boolean
+                            moduleUUID:
+                              description: moduleUUID is vCenter's ID of the module.
+                              maxLength: 128
+                              minLength: 1
+                              type: string
+                            targetObjectName:
+                              description: targetObjectName is the name of the control
+                                plane or MachineDeployment.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - controlPlane
+                          - moduleUUID
+                          - targetObjectName
+                          type: object
+                        maxItems: 4096
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      controlPlaneEndpoint:
+                        description: controlPlaneEndpoint is where the cluster's API
+                          server is reached.
+                        properties:
+                          host:
+                            description: host is a bare host name or address. Cluster
+                              API copies it as it stands.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a bare host name or IP address, without
+                                scheme, port, prefix length or spaces
+                              rule: isIP(self) || self.matches('^[A-Za-z0-9._-]*$')
+                          port:
+                            default: 6443
+                            description: port is the TCP port. 0 is the same as unset.
+                            format: int32
+                            maximum: 65535
+                            minimum: 0
+                            type: integer
+                        type: object
+                      controlPlaneEndpointFromPool:
+                        description: controlPlaneEndpointFromPool claims controlPlaneEndpoint.host
+                          from a pool of any IPAM provider, if the host is not set.
+                        properties:
+                          apiGroup:
+                            description: apiGroup of the pool, such as infrastructure.cluster.x-k8s.io.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          kind:
+                            description: kind of the pool, such as VSphereIPPool.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the pool.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - apiGroup
+                        - kind
+                        - name
+                        type: object
+                      disableClusterModule:
+                        description: disableClusterModule turns anti-affinity off
+                          for this cluster, and removes its modules.
+                        type: boolean
+                      failureDomainSelector:
+                        description: |-
+                          failureDomainSelector picks the VSphereDeploymentZones on this server that machines are spread over.
+                          If unset it picks none, and if empty all.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      identityRef:
+                        description: identityRef names the credentials. It defaults
+                          to the manager's credentials file.
+                        properties:
+                          kind:
+                            description: kind of the object.
+                            enum:
+                            - VSphereClusterIdentity
+                            - Secret
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                      insecureSkipTLSVerify:
+                        description: insecureSkipTLSVerify sends the password to whoever
+                          answers as server.
+                        type: boolean
+                      server:
+                        description: server is the vCenter. Only a template may leave
+                          it out, for a patch to fill in.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a host name or address with an optional
+                            port, such as vcenter.example.com; only https is spoken
+                          rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
+                      thumbprint:
+                        description: thumbprint pins the vCenter's certificate.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes)
+                            fingerprint in hexadecimal, such as AB:CD:...
+                          rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                            ]?){32})?\s*$'')'
+                      thumbprints:
+                        description: thumbprints pin further certificates, such as
+                          the next one during a renewal.
+                        items:
+                          description: Thumbprint is the SHA-1 or SHA-256 fingerprint
+                            of a certificate, in hexadecimal of either case, with
+                            or without colons.
+                          maxLength: 256
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a SHA-1 (20 bytes) or SHA-256 (32 bytes)
+                              fingerprint in hexadecimal, such as AB:CD:...
+                            rule: 'self.matches(r''^\s*(([0-9A-Fa-f]{2}[: ]?){20}|([0-9A-Fa-f]{2}[:
+                              ]?){32})?\s*$'')'
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .insecureSkipTLSVerify
+                      message: 'would leave thumbprint, thumbprints and caBundle without
+                        effect: remove them, or it'
+                      rule: '!self.?insecureSkipTLSVerify.orValue(false) || (!has(self.thumbprint)
+                        || size(self.thumbprint) == 0) && (!has(self.thumbprints)
+                        || size(self.thumbprints) == 0) && (!has(self.caBundle) ||
+                        size(self.caBundle) == 0)'
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
   - additionalPrinterColumns:
     - jsonPath: .spec.template.spec.server
       name: Server

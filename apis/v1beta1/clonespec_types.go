@@ -1,0 +1,208 @@
+package v1beta1
+
+import (
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+)
+
+// CloneMode is fullClone or linkedClone, in any letter case. Any other word makes a full clone.
+// +kubebuilder:validation:MaxLength=128
+type CloneMode string
+
+// VirtualMachineCloneSpec describes a VM and where it is placed.
+// An inventory name is a name, a path, a pattern such as */Resources, or a managed object ID.
+// ---
+// It is v1beta2's, but for network, any cloneMode, 1 processor, and 0 for a size that is unset.
+// +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || self.?numCoresPerSocket.orValue(0) == 0 || (self.?numCPUs.orValue(0) < 2 ? 2 : self.numCPUs) % self.numCoresPerSocket == 0",fieldPath=".numCoresPerSocket",message="must divide numCPUs, which is 2 if unset"
+// +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || size(self.template.trim()) > 0",fieldPath=".template",message="must name a template"
+type VirtualMachineCloneSpec struct {
+	// template is the inventory name or UUID of a template or VM, or else a
+	// content library item: its name, library/name, or its ID.
+	// +required
+	// +kubebuilder:validation:MaxLength=2048
+	Template string `json:"template,omitempty"`
+
+	// cloneMode is fullClone or linkedClone. If unset, the clone is linked
+	// when the template has a snapshot, and its disks keep their size and their encryption.
+	// +optional
+	CloneMode CloneMode `json:"cloneMode,omitempty"`
+
+	// snapshot names the template's snapshot to clone. A linked clone defaults to the current one.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Snapshot string `json:"snapshot,omitempty"`
+
+	// server is the vCenter. A machine defaults to its cluster's.
+	// +optional
+	Server infrav1.Server `json:"server,omitempty"`
+
+	// thumbprint pins the vCenter's certificate. On its cluster's server, the cluster's thumbprints or CA bundle take its place.
+	// +optional
+	Thumbprint infrav1.Thumbprint `json:"thumbprint,omitempty"`
+
+	// datacenter is an inventory name. It defaults to the only datacenter.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Datacenter string `json:"datacenter,omitempty"`
+
+	// folder is an inventory name. It defaults to the datacenter's VM folder.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Folder string `json:"folder,omitempty"`
+
+	// createFolder creates folder, and the folders above it, if they are missing. They are never removed.
+	// +optional
+	CreateFolder *bool `json:"createFolder,omitempty"`
+
+	// datastore is the inventory name of a datastore or a datastore cluster.
+	// It defaults to one that suits the storage policy, or else the template's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Datastore string `json:"datastore,omitempty"`
+
+	// storagePolicyName names the storage policy of the VM and its disks.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	StoragePolicyName string `json:"storagePolicyName,omitempty"`
+
+	// resourcePool is an inventory name. It defaults to the root pool of the only compute resource.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	ResourcePool string `json:"resourcePool,omitempty"`
+
+	// network replaces the template's network cards.
+	// +required
+	Network NetworkSpec `json:"network,omitzero"`
+
+	// numCPUs is the number of virtual processors. A VM gets at least 2.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	NumCPUs int32 `json:"numCPUs,omitempty"`
+
+	// numCoresPerSocket defaults to the template's value, if that divides numCPUs. 0 leaves it to vSphere.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	NumCoresPerSocket *int32 `json:"numCoresPerSocket,omitempty"`
+
+	// memoryMiB is the size of the memory. It defaults to 2048.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:XValidation:rule="self % 4 == 0",message="vSphere takes only multiples of 4 MiB"
+	MemoryMiB int64 `json:"memoryMiB,omitempty"`
+
+	// diskGiB is the size that the first disk of a full clone grows to. It defaults to the template's.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	DiskGiB int32 `json:"diskGiB,omitempty"`
+
+	// additionalDisksGiB are the sizes that the template's further disks grow to in a full clone, in order. 0 keeps a disk's size.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:Minimum=0
+	AdditionalDisksGiB []int32 `json:"additionalDisksGiB,omitempty"`
+
+	// dataDisks are new, empty disks. They are destroyed with the VM.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=29
+	DataDisks []infrav1.VSphereDisk `json:"dataDisks,omitempty"`
+
+	// resources are the reservations, limits and shares of processor time and memory.
+	// +optional
+	Resources infrav1.VirtualMachineResources `json:"resources,omitzero"`
+
+	// pciDevices are passed through to the guest. They make the VM reserve all of its memory.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	PCIDevices []infrav1.PCIDeviceSpec `json:"pciDevices,omitempty"`
+
+	// hardwareVersion, such as vmx-21, is what the VM is upgraded to before its first boot. It defaults to the template's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'(?i)^\s*(vmx-[1-9][0-9]?)?\s*$')`,message="must be vmx- and a number, such as vmx-21"
+	HardwareVersion string `json:"hardwareVersion,omitempty"`
+
+	// nestedHV lets the guest run VMs of its own. It defaults to the template's setting.
+	// +optional
+	NestedHV *bool `json:"nestedHV,omitempty"`
+
+	// cryptoProfile names a storage policy that encrypts. The VM and its disks get it, in the place of storagePolicyName.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CryptoProfile string `json:"cryptoProfile,omitempty"`
+
+	// cryptoKeyID is the key of vCenter's default key provider that the VM and its disks are encrypted with.
+	// It needs a storage policy that encrypts, unless the template is encrypted.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CryptoKeyID string `json:"cryptoKeyID,omitempty"`
+
+	// migrateEncryption says whether vMotion encrypts the VM's memory: disabled, opportunistic or required.
+	// +optional
+	MigrateEncryption infrav1.MigrateEncryption `json:"migrateEncryption,omitempty"`
+
+	// ftEncryptionMode says the same of Fault Tolerance. It needs vCenter 7.0.2.
+	// +optional
+	FtEncryptionMode infrav1.FtEncryptionMode `json:"ftEncryptionMode,omitempty"`
+
+	// customVMXKeys are advanced settings (extraConfig). An empty value removes a key that the template has.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=1024
+	CustomVMXKeys map[string]string `json:"customVMXKeys,omitempty"`
+
+	// tagIDs are the URNs of tags that the VM gets before its first boot.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'(?i)^\s*urn:')`,message="must be a tag's URN; to name a tag, put category/name in tags"
+	TagIDs []string `json:"tagIDs,omitempty"`
+
+	// tags are further tags, each as category/name.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +kubebuilder:validation:items:XValidation:rule=`self.matches(r'\S.*/.*\S')`,message="must be category/name"
+	Tags []string `json:"tags,omitempty"`
+
+	// customAttributes are values for custom attributes that vCenter defines, by name. They are set before the first boot.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=128
+	CustomAttributes map[string]string `json:"customAttributes,omitempty"`
+
+	// os is Linux (the default) or Windows.
+	// +optional
+	OS infrav1.OS `json:"os,omitempty"`
+
+	// removeBootstrapData takes the bootstrap data, which can hold the cluster's keys, off the VM once its Node has joined.
+	// +optional
+	RemoveBootstrapData *bool `json:"removeBootstrapData,omitempty"`
+}
+
+// NetworkSpec lists a VM's network cards.
+type NetworkSpec struct {
+	infrav1.NetworkSpec `json:",inline"`
+
+	// preferredAPIServerCidr has no effect.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	PreferredAPIServerCIDR string `json:"preferredAPIServerCidr,omitempty"`
+}
+
+// PowerOffSpec says how a VM is stopped before it is destroyed.
+// +kubebuilder:validation:XValidation:rule="!has(self.guestSoftPowerOffTimeout) || self.?powerOffMode.orValue('hard') == 'trySoft'",fieldPath=".guestSoftPowerOffTimeout",message="needs powerOffMode trySoft"
+type PowerOffSpec struct {
+	// powerOffMode is hard (the default), soft or trySoft.
+	// +optional
+	// +kubebuilder:default=hard
+	PowerOffMode infrav1.VirtualMachinePowerOpMode `json:"powerOffMode,omitempty"`
+
+	// guestSoftPowerOffTimeout is how long trySoft waits for the guest, rounded up to a second. It defaults to 5m.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$') && duration(self) > duration('0s')`,message="must be a duration above zero, such as 90s or 5m"
+	GuestSoftPowerOffTimeout string `json:"guestSoftPowerOffTimeout,omitempty"`
+}

@@ -1,0 +1,64 @@
+// Package conversion turns our objects from one API version into the other, for the API server and for the doctor.
+package conversion
+
+import (
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	infrav1beta1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta1"
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+)
+
+var (
+	scheme = func() *runtime.Scheme {
+		s := runtime.NewScheme()
+		utilruntime.Must(infrav1.AddToScheme(s))
+		utilruntime.Must(infrav1beta1.AddToScheme(s))
+		return s
+	}()
+	decoder = serializer.NewCodecFactory(scheme).UniversalDeserializer()
+)
+
+// Object returns a copy of an object in another version.
+func Object(object runtime.Object, version schema.GroupVersion) (runtime.Object, error) {
+	return scheme.ConvertToVersion(object, version)
+}
+
+// JSON converts an object's text. Unlike Object, it keeps the spec's blank values.
+func JSON(text []byte, version schema.GroupVersion) ([]byte, error) {
+	object, err := runtime.Decode(decoder, text)
+	if err != nil {
+		return nil, err
+	}
+	if object, err = scheme.UnsafeConvertToVersion(object, version); err != nil {
+		return nil, err
+	}
+	converted, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	// The spec is always there: v1beta2 requires one, and would refuse any write to an object that CAPV stored without.
+	from, to := document{Spec: map[string]any{}}, document{Spec: map[string]any{}}
+	if err := utiljson.Unmarshal(text, &from); err != nil {
+		return nil, err
+	}
+	if err := utiljson.Unmarshal(converted, &to); err != nil {
+		return nil, err
+	}
+	keepBlanks(from.Spec, to.Spec)
+	return json.Marshal(to)
+}
+
+// document is an object of any kind, of which only the spec is parsed.
+type document struct {
+	APIVersion string          `json:"apiVersion"`
+	Kind       string          `json:"kind"`
+	Metadata   json.RawMessage `json:"metadata,omitempty"`
+	Spec       map[string]any  `json:"spec"`
+	Status     json.RawMessage `json:"status,omitempty"`
+}
