@@ -2,55 +2,102 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	logsv1 "k8s.io/component-base/logs/api/v1"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/doctor"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/manager"
 )
 
-func newDoctorCommand(shared *options) *cobra.Command {
-	var files []string
-	cmd := &cobra.Command{
-		Use:   "doctor -f FILE",
-		Short: "Check a manifest against vCenter before it is applied",
-		Long: `Check a manifest against vCenter before it is applied: the certificate, the login, every inventory name,
-the template, free space, the size of address pools, and privileges. It changes nothing, and needs no
-Kubernetes cluster.
+type doctorOptions struct {
+	*options
+	managementOptions
+	files     []string
+	namespace string
+}
 
+func newDoctorCommand(shared *options) *cobra.Command {
+	o := &doctorOptions{options: shared}
+	cmd := &cobra.Command{
+		Use:   "doctor [-f FILE]",
+		Short: "Check a manifest before it is applied, or a management cluster before Vesper takes it over",
+		Long: `With -f, check a manifest against vCenter before it is applied: the certificate, the login, every inventory
+name, the template, free space, the size of address pools, and privileges. That needs no Kubernetes cluster.
 The account comes from the manifest's Secret, or else from VSPHERE_USERNAME and VSPHERE_PASSWORD.
-The exit status is 1 if there is a problem, and 2 if the command could not run.`,
-		Example: "  vesper doctor -f cluster.yaml -f zones.yaml\n  clusterctl generate cluster demo | vesper doctor -f -",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 || len(files) == 0 {
-				return errors.New("name each manifest with -f FILE, or standard input with -f -")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return runDoctor(cmd, shared, files) },
+
+Without -f, read a management cluster that runs CAPV or Vesper, and name each object that Vesper treats
+differently from CAPV. Export the variables that clusterctl upgrade is to get.
+
+It changes nothing. The exit status is 1 if there is a problem, and 2 if the command could not run.`,
+		Example: "  vesper doctor -f cluster.yaml -f zones.yaml\n  clusterctl generate cluster demo | vesper doctor -f -\n  vesper doctor --kubeconfig management.kubeconfig",
+		Args:    o.checkArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
-	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a manifest in YAML or JSON, or - for standard input; may be repeated")
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.files, "filename", "f", nil, "a manifest in YAML or JSON, or - for standard input; may be repeated")
+	flags.StringVarP(&o.namespace, "namespace", "n", "", "the one namespace whose clusters are checked; defaults to all")
+	o.addFlags(flags)
 	return cmd
 }
 
-func runDoctor(cmd *cobra.Command, shared *options, files []string) error {
-	m := &manifest.Manifest{}
-	for _, name := range files {
-		if err := readManifest(cmd, m, name); err != nil {
-			return err
+func (o *doctorOptions) checkArgs(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New("name each manifest with -f FILE, or standard input with -f -")
+	}
+	for _, name := range []string{"kubeconfig", "context", "namespace", "allowed-servers"} {
+		if len(o.files) > 0 && cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s is for a management cluster, and with -f none is read", name)
 		}
 	}
-	report := doctor.Examine(cmd.Context(), m, shared.managerNamespace)
-	if err := cmd.Context().Err(); err != nil {
-		return errors.New("interrupted")
+	return nil
+}
+
+func (o *doctorOptions) run(cmd *cobra.Command) error {
+	examine := o.examineCluster
+	if len(o.files) > 0 {
+		examine = o.examineFiles
 	}
-	if err := writeFindings(cmd.OutOrStdout(), shared.output, report); err != nil || report.Problems == 0 {
+	report, err := examine(cmd)
+	if cmd.Context().Err() != nil {
+		return errors.New("interrupted")
+	} else if err != nil {
+		return err
+	}
+	if err := writeFindings(cmd.OutOrStdout(), o.output, report); err != nil || report.Problems == 0 {
 		return err
 	}
 	return errProblem
+}
+
+func (o *doctorOptions) examineCluster(cmd *cobra.Command) (*doctor.Report, error) {
+	api, versions, err := o.connect()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w; to check a manifest instead, name it with -f FILE", err)
+	}
+	managerFlags := pflag.NewFlagSet("manager", pflag.ContinueOnError)
+	manager.NewOptions().AddFlags(managerFlags)
+	logsv1.AddFlags(logsv1.NewLoggingConfiguration(), managerFlags)
+	return doctor.Management{
+		Client: api, Versions: versions, ManagerFlags: managerFlags,
+		Namespace: strings.TrimSpace(o.namespace), ManagerNamespace: o.managerNamespace, AllowedServers: o.allowedServers,
+	}.Examine(cmd.Context())
+}
+
+func (o *doctorOptions) examineFiles(cmd *cobra.Command) (*doctor.Report, error) {
+	m := &manifest.Manifest{}
+	for _, name := range o.files {
+		if err := readManifest(cmd, m, name); err != nil {
+			return nil, err
+		}
+	}
+	return doctor.Examine(cmd.Context(), m, o.managerNamespace), nil
 }
 
 func readManifest(cmd *cobra.Command, m *manifest.Manifest, name string) error {

@@ -6,29 +6,17 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/orphans"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
-// apiTimeout bounds each request to the management cluster.
-const apiTimeout = time.Minute
-
 type orphansOptions struct {
 	*options
-	kubeconfig, context  string
+	managementOptions
 	servers, thumbprints []string
-	allowedServers       []string
 	caFile               string
 }
 
@@ -46,13 +34,10 @@ The exit status is 2 if the management cluster or any vCenter could not be read.
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the management cluster's kubeconfig; defaults to KUBECONFIG, and then ~/.kube/config")
-	flags.StringVar(&o.context, "context", "", "the kubeconfig's context; defaults to its current one")
+	o.addFlags(flags)
 	flags.StringSliceVar(&o.servers, "vcenter", nil, "a further vCenter, which no VSphereCluster names; may be repeated")
 	flags.StringSliceVar(&o.thumbprints, "thumbprint", nil, "a SHA-1 or SHA-256 thumbprint that verifies a --vcenter; may be repeated")
 	flags.StringVar(&o.caFile, "ca-file", "", "a file of PEM certificates that verifies a --vcenter")
-	flags.StringSliceVar(&o.allowedServers, "allowed-servers", strings.FieldsFunc(os.Getenv("VSPHERE_ALLOWED_SERVERS"), func(r rune) bool { return r == ',' }),
-		"the only vCenters of clusters that get the environment's account, or a VSphereClusterIdentity's; defaults to VSPHERE_ALLOWED_SERVERS")
 	return cmd
 }
 
@@ -61,7 +46,7 @@ func (o *orphansOptions) run(cmd *cobra.Command) (err error) {
 	if search.Further, err = o.further(); err != nil {
 		return err
 	}
-	if search.Client, err = o.connect(); err != nil {
+	if search.Client, _, err = o.connect(); err != nil {
 		return fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	report, err := search.Run(cmd.Context())
@@ -88,22 +73,6 @@ func (o *orphansOptions) further() (targets []vsphere.Target, err error) {
 		targets = append(targets, vsphere.Target{Server: server, Thumbprint: strings.Join(o.thumbprints, ","), CABundle: string(bundle)})
 	}
 	return targets, nil
-}
-
-func (o *orphansOptions) connect() (client.Reader, error) {
-	log.SetLogger(logr.Discard())
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = o.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context}).ClientConfig()
-	if err != nil {
-		return nil, err
-	}
-	config.Timeout, config.QPS = apiTimeout, -1 // Requests go one at a time.
-	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), infrav1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	return client.New(config, client.Options{Scheme: scheme})
 }
 
 func writeOrphans(out io.Writer, output format, report *orphans.Report) error {

@@ -1,4 +1,4 @@
-// Package doctor checks a manifest against vCenter before it is applied. It changes nothing.
+// Package doctor checks a manifest before it is applied, or a management cluster before Vesper takes it over. It changes nothing.
 package doctor
 
 import (
@@ -19,6 +19,12 @@ type examination struct {
 	Report
 	manifest         *manifest.Manifest
 	managerNamespace string
+	// siteOf logs in, unless that has been tried. It returns nil, and has reported why, if there is no session.
+	siteOf func(ctx context.Context, user client.Object, to access.Access) *site
+	// absent is what is said of an object that another names, and that is not there.
+	absent string
+	// complete means that there are no objects but these.
+	complete bool
 
 	sessions *vsphere.Pool
 	trusted  map[vsphere.Target]bool
@@ -27,13 +33,19 @@ type examination struct {
 	free     map[datastores]int64
 }
 
-// Examine runs every check that it can. Credentials that the manifest lacks come from the environment.
-// managerNamespace is where the Secret of a VSphereClusterIdentity must be.
-func Examine(ctx context.Context, m *manifest.Manifest, managerNamespace string) *Report {
+func newExamination(m *manifest.Manifest, managerNamespace string) *examination {
 	e := &examination{
 		manifest: m, managerNamespace: managerNamespace,
 		sessions: vsphere.NewPool(), trusted: map[vsphere.Target]bool{}, free: map[datastores]int64{},
 	}
+	e.siteOf, e.absent = e.siteInManifest, "was not read from the manifest"
+	return e
+}
+
+// Examine runs every check that it can. Credentials that the manifest lacks come from the environment.
+// managerNamespace is where the Secret of a VSphereClusterIdentity must be.
+func Examine(ctx context.Context, m *manifest.Manifest, managerNamespace string) *Report {
+	e := newExamination(m, managerNamespace)
 	defer e.logOut(ctx)
 	m.ExpandTopologies(ctx)
 	e.checkManifest()

@@ -46,9 +46,8 @@ type owner struct {
 	apart        bool
 }
 
-// groups works out every VM that the manifest would make.
-func (e *examination) groups() (groups []group) {
-	var used []client.Object
+// ownedGroups works out the VMs that Cluster API's objects ask for, and lists the objects that have their specs.
+func (e *examination) ownedGroups() (groups []group, used []client.Object) {
 	for _, o := range e.owners() {
 		source := e.sourceOf(o)
 		if source == nil {
@@ -59,6 +58,12 @@ func (e *examination) groups() (groups []group) {
 		g.apart = o.apart && g.cluster != nil && !ptr.Deref(g.cluster.Spec.DisableClusterModule, false)
 		groups, used = append(groups, e.spread(g, o)...), append(used, source)
 	}
+	return groups, used
+}
+
+// groups works out every VM that the manifest would make.
+func (e *examination) groups() []group {
+	groups, used := e.ownedGroups()
 	for _, source := range e.manifest.Objects() {
 		spec, ok := specOf(source)
 		if !ok || slices.Contains(used, source) {
@@ -100,7 +105,7 @@ func (e *examination) sourceOf(o *owner) client.Object {
 	default:
 		return nil
 	}
-	e.add(Unchecked, CheckManifest, manifest.Name(o), "its %s %s was not read from the manifest", o.source.Kind, o.source.Name)
+	e.add(Unchecked, CheckManifest, manifest.Name(o), "its %s %s %s", o.source.Kind, o.source.Name, e.absent)
 	return nil
 }
 

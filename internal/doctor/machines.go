@@ -13,7 +13,7 @@ func (e *examination) checkGroup(ctx context.Context, g group) {
 	const skipped = "its names, template, space and privileges were not checked: "
 	to := access.OfVM(g.spec, g.cluster)
 	if to.Server == "" {
-		e.add(Unchecked, CheckInventory, g.subject(), skipped+"it names no server, and its VSphereCluster was not read from the manifest")
+		e.add(Unchecked, CheckInventory, g.subject(), skipped+"it names no server, and its VSphereCluster %s", e.absent)
 		return
 	}
 	s := e.siteOf(ctx, g.source, to)

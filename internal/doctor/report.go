@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Status is how a check came out.
@@ -23,9 +24,14 @@ type Check string
 
 // The checks.
 const (
+	CheckUpgrade     Check = "upgrade"
+	CheckManager     Check = "manager"
+	CheckSupervisor  Check = "supervisor"
+	CheckObject      Check = "object"
 	CheckManifest    Check = "manifest"
 	CheckCertificate Check = "certificate"
 	CheckLogin       Check = "login"
+	CheckVM          Check = "vm"
 	CheckZone        Check = "zone"
 	CheckInventory   Check = "inventory"
 	CheckTemplate    Check = "template"
@@ -34,7 +40,10 @@ const (
 	CheckPrivileges  Check = "privileges"
 )
 
-var checkOrder = []Check{CheckManifest, CheckCertificate, CheckLogin, CheckZone, CheckInventory, CheckTemplate, CheckSpace, CheckPool, CheckPrivileges}
+var checkOrder = []Check{
+	CheckUpgrade, CheckManager, CheckSupervisor, CheckObject, CheckManifest, CheckCertificate, CheckLogin,
+	CheckVM, CheckZone, CheckInventory, CheckTemplate, CheckSpace, CheckPool, CheckPrivileges,
+}
 
 // Finding is the result of one check of one subject.
 type Finding struct {
@@ -42,6 +51,8 @@ type Finding struct {
 	Check   Check  `json:"check"`
 	Subject string `json:"subject"`
 	Message string `json:"message"`
+	// Subjects names each one, if the finding stands for several. Subject then has the first few.
+	Subjects []string `json:"subjects,omitempty"`
 }
 
 // Report is all that was found, by check.
@@ -50,15 +61,28 @@ type Report struct {
 	Warnings  int       `json:"warnings"`
 	Unchecked int       `json:"unchecked"`
 	Findings  []Finding `json:"findings"`
+
+	said map[statement]bool
+}
+
+// statement is a finding about one subject, as a map's key.
+type statement struct {
+	status           Status
+	check            Check
+	subject, message string
 }
 
 // add says nothing twice.
 func (r *Report) add(status Status, check Check, subject, format string, args ...any) {
-	finding := Finding{Status: status, Check: check, Subject: subject, Message: fmt.Sprintf(format, args...)}
-	if slices.Contains(r.Findings, finding) {
+	s := statement{status, check, subject, fmt.Sprintf(format, args...)}
+	if r.said[s] {
 		return
 	}
-	r.Findings = append(r.Findings, finding)
+	if r.said == nil {
+		r.said = map[statement]bool{}
+	}
+	r.said[s] = true
+	r.Findings = append(r.Findings, Finding{Status: status, Check: check, Subject: subject, Message: s.message})
 	switch status {
 	case Problem:
 		r.Problems++
@@ -73,6 +97,38 @@ func (r *Report) sort() {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Compare(slices.Index(checkOrder, a.Check), slices.Index(checkOrder, b.Check))
 	})
+}
+
+// grouped merges the findings that differ only in their subjects, and counts each group once.
+func (r *Report) grouped() *Report {
+	var merged Report
+	places := map[statement]int{}
+	for _, f := range r.Findings {
+		key := statement{status: f.Status, check: f.Check, message: f.Message}
+		if _, found := places[key]; !found {
+			places[key] = len(merged.Findings)
+			merged.add(f.Status, f.Check, f.Subject, "%s", f.Message)
+		}
+		group := &merged.Findings[places[key]]
+		group.Subjects = append(group.Subjects, f.Subject)
+	}
+	for i := range merged.Findings {
+		f := &merged.Findings[i]
+		if len(f.Subjects) == 1 {
+			f.Subjects = nil
+		} else {
+			f.Subject = someOf(f.Subjects)
+		}
+	}
+	return &merged
+}
+
+func someOf(subjects []string) string {
+	const most = 3
+	if len(subjects) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(subjects[:most], ", "), len(subjects)-most)
+	}
+	return strings.Join(subjects, ", ")
 }
 
 func count[N int | int64](n N, one, many string) string {

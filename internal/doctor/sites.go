@@ -19,11 +19,12 @@ const expiryNotice = 30 * 24 * time.Hour
 type site struct {
 	target vsphere.Target
 	visit  *vsphere.Visit // nil if the login failed
-	needs  []vsphere.Privilege
+	// refusal says why.
+	refusal error
+	needs   []vsphere.Privilege
 }
 
-// siteOf logs in, unless that has been tried. It returns nil, and has reported why, if there is no session.
-func (e *examination) siteOf(ctx context.Context, user client.Object, to access.Access) *site {
+func (e *examination) siteInManifest(ctx context.Context, user client.Object, to access.Access) *site {
 	target := to.Target(false)
 	trusted := e.checkCertificate(ctx, target)
 	account, origin, err := e.accountOf(user, to.Identity)
@@ -53,7 +54,7 @@ func (e *examination) logIn(ctx context.Context, target vsphere.Target, origin s
 	} else {
 		e.add(OK, CheckLogin, target.Server, "logged in to vCenter %s as %s, from %s", visit.Version(), target.Username, origin)
 	}
-	return &site{target: target, visit: visit}
+	return &site{target: target, visit: visit, refusal: err}
 }
 
 func (e *examination) logOut(ctx context.Context) {

@@ -21,7 +21,7 @@ func (e *examination) spread(g group, o *owner) (groups []group) {
 		among = e.namedZone(g, o)
 	case o.controlPlane && g.cluster != nil && g.cluster.Spec.FailureDomainSelector != nil:
 		selected := e.selectedZones(g.cluster)
-		if len(selected) == 0 {
+		if len(selected) == 0 && !e.complete {
 			e.add(Unchecked, CheckZone, manifest.Name(o), "its cluster selects no zone of the manifest, so where its machines go is not known: give the zones with another -f")
 			return nil
 		}
@@ -46,7 +46,7 @@ func (e *examination) namedZone(g group, o *owner) []*infrav1.VSphereDeploymentZ
 	zone := manifest.Find[*infrav1.VSphereDeploymentZone](e.manifest, "", o.zone)
 	switch server := access.OfVM(g.spec, g.cluster).Target(false).Server; {
 	case zone == nil:
-		e.add(Unchecked, CheckZone, manifest.Name(o), "its zone %s was not read from the manifest, so where its machines go is not known", o.zone)
+		e.add(Unchecked, CheckZone, manifest.Name(o), "its zone %s %s, so where its machines go is not known", o.zone, e.absent)
 	case server != "" && zone.Spec.Server != "" && !zones.OnServer(zone.Spec, infrav1.Server(server)):
 		e.add(Problem, CheckZone, manifest.Name(o), "its zone %s is on server %s, and its machines on %s", o.zone, zone.Spec.Server, server)
 	default:
@@ -64,7 +64,7 @@ func (e *examination) selectedZones(cluster *infrav1.VSphereCluster) []*infrav1.
 func (e *examination) domainOf(zone *infrav1.VSphereDeploymentZone) *infrav1.VSphereFailureDomain {
 	domain := manifest.Find[*infrav1.VSphereFailureDomain](e.manifest, "", zone.Spec.FailureDomain)
 	if domain == nil {
-		e.add(Unchecked, CheckZone, manifest.Name(zone), "its VSphereFailureDomain %s was not read from the manifest, so its machines were not checked either", zone.Spec.FailureDomain)
+		e.add(Unchecked, CheckZone, manifest.Name(zone), "its VSphereFailureDomain %s %s, so its machines were not checked either", zone.Spec.FailureDomain, e.absent)
 	}
 	return domain
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/credentials"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/management"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
 
@@ -29,9 +29,10 @@ func (s Search) targets(ctx context.Context, report *Report) (targets []vsphere.
 			targets = append(targets, target)
 		}
 	}
+	accounts := management.Accounts{Client: s.Client, ManagerNamespace: s.ManagerNamespace}
 	for i := range clusters.Items {
 		cluster := &clusters.Items[i]
-		account, err := s.accountOf(ctx, cluster)
+		account, err := accounts.Of(ctx, cluster.Namespace, cluster.Spec.IdentityRef)
 		to := access.OfCluster(cluster)
 		add(to.Target(false), "VSphereCluster "+client.ObjectKeyFromObject(cluster).String(), account, cmp.Or(to.CheckServer(s.AllowedServers), err))
 	}
@@ -40,37 +41,4 @@ func (s Search) targets(ctx context.Context, report *Report) (targets []vsphere.
 		add(target, "--vcenter", account, err)
 	}
 	return targets, nil
-}
-
-func (s Search) accountOf(ctx context.Context, cluster *infrav1.VSphereCluster) (account credentials.Account, err error) {
-	ref := cluster.Spec.IdentityRef
-	key := client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}
-	switch {
-	case ref.Name == "":
-		if account, err = credentials.FromEnvironment(); err != nil {
-			err = fmt.Errorf("it uses the manager's credentials file, and %w", err)
-		}
-		return account, err
-	case ref.Kind == infrav1.VSphereClusterIdentityKind:
-		if key, err = s.identitySecret(ctx, ref.Name, cluster.Namespace); err != nil {
-			return account, err
-		}
-	}
-	secret := &corev1.Secret{}
-	if err := s.Client.Get(ctx, key, secret); err != nil {
-		return account, fmt.Errorf("reading Secret %s: %w", key, err)
-	}
-	return credentials.FromSecret(secret)
-}
-
-// identitySecret enforces allowedNamespaces, or a cluster in any namespace could have the password sent to a server of its choice.
-func (s Search) identitySecret(ctx context.Context, name, namespaceName string) (key client.ObjectKey, _ error) {
-	identity, namespace := &infrav1.VSphereClusterIdentity{}, &corev1.Namespace{}
-	if err := s.Client.Get(ctx, client.ObjectKey{Name: name}, identity); err != nil {
-		return key, fmt.Errorf("reading VSphereClusterIdentity %s: %w", name, err)
-	}
-	if err := s.Client.Get(ctx, client.ObjectKey{Name: namespaceName}, namespace); err != nil {
-		return key, fmt.Errorf("reading namespace %s: %w", namespaceName, err)
-	}
-	return client.ObjectKey{Namespace: s.ManagerNamespace, Name: identity.Spec.SecretName}, credentials.CheckAllowed(identity, namespace)
 }

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/management"
+)
+
+// apiTimeout bounds each request to the management cluster.
+const apiTimeout = time.Minute
+
+// managementOptions are the flags of the commands that read a management cluster.
+type managementOptions struct {
+	kubeconfig, context string
+	allowedServers      []string
+}
+
+func (o *managementOptions) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the management cluster's kubeconfig; defaults to KUBECONFIG, and then ~/.kube/config")
+	flags.StringVar(&o.context, "context", "", "the kubeconfig's context; defaults to its current one")
+	flags.StringSliceVar(&o.allowedServers, "allowed-servers", strings.FieldsFunc(os.Getenv("VSPHERE_ALLOWED_SERVERS"), func(r rune) bool { return r == ',' }),
+		"the only vCenters of clusters that get the environment's account, or a VSphereClusterIdentity's; defaults to VSPHERE_ALLOWED_SERVERS")
+}
+
+func (o *managementOptions) connect() (client.Reader, discovery.ServerVersionInterface, error) {
+	log.SetLogger(logr.Discard())
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context}).ClientConfig()
+	if err != nil {
+		return nil, nil, err
+	}
+	config.Timeout, config.QPS = apiTimeout, -1 // Requests go one at a time.
+	versions, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	api, err := client.New(config, client.Options{Scheme: management.Scheme})
+	return api, versions, err
+}

@@ -1,0 +1,96 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/webhooks"
+)
+
+// checkObjects holds what is stored to Vesper's admission. used are the templates that machines are made from.
+func (s *survey) checkObjects(ctx context.Context, used []client.Object) {
+	inUse, passed := sets.New(used...), 0
+	for _, object := range slices.Concat(s.manifest.Objects(), s.machines) {
+		if object.GetObjectKind().GroupVersionKind().Group != infrav1.GroupVersion.Group {
+			s.checkNodeDeletion(object)
+			continue
+		}
+		refusals := refusalsOf(ctx, object)
+		for _, refusal := range refusals {
+			status, consequence := consequenceFor(object, inUse.Has(object))
+			s.add(status, CheckObject, manifest.Name(object), "%s\n%s", refusal, consequence)
+		}
+		if len(refusals) == 0 {
+			passed++
+		}
+	}
+	s.add(OK, CheckObject, "the management cluster", "Vesper's admission finds nothing wrong with %s", count(passed, "vSphere object", "vSphere objects"))
+}
+
+// refusalsOf leaves values out, which would keep a fleet's findings apart and may hold a password.
+func refusalsOf(ctx context.Context, object client.Object) (refusals []string) {
+	errs := manifest.Refusals(ctx, object)
+	if len(errs) == 0 {
+		errs = append(errs, webhooks.Check(object)) // The API server asks the webhook last too.
+	}
+	for _, err := range errs {
+		if refusal, ok := errors.AsType[*field.Error](err); ok {
+			bare := *refusal
+			bare.BadValue = field.OmitValueType{}
+			refusals = append(refusals, bare.Error())
+		} else if err != nil {
+			refusals = append(refusals, err.Error())
+		}
+	}
+	return refusals
+}
+
+func consequenceFor(object client.Object, inUse bool) (Status, string) {
+	const kept = "it stays stored, but clusterctl move and a restore could not create it again"
+	switch object := object.(type) {
+	case *infrav1.VSphereMachineTemplate:
+		if inUse {
+			return Problem, "Vesper refuses each machine that is made from it, so scaling up, rollouts and remediation stop: roll out a corrected template"
+		}
+		return Warning, "nothing makes machines from it directly, but Vesper would refuse them: correct or delete it"
+	case *infrav1.VSphereClusterTemplate:
+		return Warning, "Vesper refuses a cluster that is made from it, unless a patch replaces the value: use a corrected template"
+	case *infrav1.VSphereVM:
+		if object.Spec.BiosUUID == "" {
+			return Problem, "its VM has not booted, and Vesper may not get it to: replace the machine, or let CAPV finish"
+		}
+		return Warning, kept + ": replace the machine"
+	case *infrav1.VSphereMachine:
+		return Warning, kept + ": replace the machine"
+	default:
+		return Problem, "Vesper cannot use that value, and refuses changes to it that leave it wrong: correct it"
+	}
+}
+
+func (s *survey) checkNodeDeletion(object client.Object) {
+	var source clusterv1.ContractVersionedObjectReference
+	var timeout *int32
+	switch object := object.(type) {
+	case *controlplanev1.KubeadmControlPlane:
+		spec := object.Spec.MachineTemplate.Spec
+		source, timeout = spec.InfrastructureRef, spec.Deletion.NodeDeletionTimeoutSeconds
+	case *clusterv1.MachineDeployment:
+		spec := object.Spec.Template.Spec
+		source, timeout = spec.InfrastructureRef, spec.Deletion.NodeDeletionTimeoutSeconds
+	}
+	// Cluster API gives a Machine without one ten seconds.
+	if source.Kind == "VSphereMachineTemplate" && ptr.Deref(timeout, 10) != 0 && !s.onVesper {
+		s.add(Warning, CheckObject, manifest.Name(object), "Cluster API gives up deleting its Nodes after a time, and Vesper, unlike CAPV, does not try as well\n"+
+			"set nodeDeletionTimeoutSeconds to 0 (in v1beta1, nodeDeletionTimeout to 0s), which rolls no machine")
+	}
+}

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
+)
+
+// searchesAtOnce is a small share of what vCenter serves, since CAPV is using it too.
+const searchesAtOnce = 8
+
+// search is a look for the VM of a VSphereVM.
+type search struct {
+	vm    *infrav1.VSphereVM
+	found vsphere.Recognition
+	err   error
+}
+
+// checkVMs looks for each VM that CAPV made, as Vesper would.
+func (s *survey) checkVMs(ctx context.Context) {
+	clusters := map[client.ObjectKey]*infrav1.VSphereCluster{}
+	for _, c := range manifest.All[*clusterv1.Cluster](s.manifest) {
+		clusters[client.ObjectKeyFromObject(c)] = s.clusterNamed(c.Namespace, c.Name)
+	}
+	var searches []*search
+	var running errgroup.Group
+	running.SetLimit(searchesAtOnce)
+	for _, vm := range manifest.All[*infrav1.VSphereVM](manifest.Of(s.machines)) {
+		stored, err := record.Read(vm)
+		if err != nil {
+			s.add(Problem, CheckVM, manifest.Name(vm), "%v", err)
+			continue
+		}
+		cluster := clusters[client.ObjectKey{Namespace: vm.Namespace, Name: vm.Labels[clusterv1.ClusterNameLabel]}]
+		site, id := s.siteOf(ctx, vm, access.OfVM(vm.Spec, cluster)), stored.Identity(vm)
+		switch {
+		case stored.MadeByUs() || id.Blank():
+		case site == nil:
+			s.add(Unchecked, CheckVM, manifest.Name(vm), "its VM was not looked for: there is no session with its vCenter")
+		default:
+			one := &search{vm: vm}
+			searches = append(searches, one)
+			running.Go(func() error {
+				one.found, one.err = site.visit.Recognize(ctx, id, vm.Name)
+				return nil
+			})
+		}
+	}
+	_ = running.Wait() // Each search keeps its own error.
+	for _, one := range searches {
+		s.reportSearch(one)
+	}
+}
+
+func (s *survey) reportSearch(one *search) {
+	say := func(status Status, message string) { s.add(status, CheckVM, manifest.Name(one.vm), "%s", message) }
+	switch found := one.found; {
+	case one.err != nil:
+		say(Unchecked, one.err.Error())
+	case found.Ambiguous:
+		say(Problem, "Vesper cannot tell its VM from a copy with the same BIOS UUID, so it touches neither, and the machine turns Unknown\n"+
+			"remove the copy from the inventory, or replace the machine")
+	case found.Namesake:
+		say(Problem, "a VM in its folder has its name but not its UID. CAPV takes a VM by name, and Vesper does not: its clone fails, and that VM is left behind\n"+
+			"let CAPV set spec.biosUUID, or remove that VM")
+	case one.vm.Spec.BiosUUID == "":
+		say(Warning, "its VM has not booted yet, so Vesper would finish making it, with its own guest metadata\nto have CAPV do that, wait until the machine is ready")
+	case !found.Found:
+		say(Warning, "no VM has its BIOS UUID, and Vesper does not clone it again\ndelete the Machine to replace it")
+	default:
+		say(OK, "its VM is found by its UUIDs")
+	}
+	if one.found.LeavesDisks {
+		say(Warning, "its VM has disks that Vesper cannot know to be its own, such as dataDisks. CAPV destroys them with the VM, and Vesper leaves them on the datastore\n"+
+			"delete their files once the machine has been replaced")
+	}
+	if one.found.SnapshotHolds {
+		say(Warning, "a snapshot of its VM holds a disk that Vesper would keep, so the machine's deletion waits\ndelete the snapshot")
+	}
+	if strings.Contains(one.vm.Name, ".") {
+		say(Warning, "its name has dots. Its guest keeps its host name, but Vesper's machines get dashes for dots in theirs, and so in their Nodes' names\n"+
+			"check what relies on those names")
+	}
+}
