@@ -18,6 +18,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/version"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/manager"
 )
 
@@ -41,12 +42,19 @@ func run() error {
 	options.AddFlags(pflag.CommandLine)
 	logsv1.AddFlags(logging, pflag.CommandLine)
 	pflag.CommandLine.AddGoFlagSet(flag.CommandLine)
+	printVersion := pflag.Bool("version", false, "Print the version and exit.")
 	pflag.Parse()
+	build := version.Get()
+	if *printVersion {
+		fmt.Println("manager version", build)
+		return nil
+	}
 	if err := logsv1.ValidateAndApply(logging, nil); err != nil {
 		return err
 	}
 	defer klog.Flush()
 	ctrl.SetLogger(klog.Background())
+	klog.InfoS("Starting Vesper", "version", build.Version, "commit", build.Commit, "go", build.Go, "platform", build.Platform)
 
 	restConfig, err := ctrl.GetConfig()
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/version"
 )
 
 const (
@@ -41,9 +43,12 @@ type options struct {
 
 func newCommand() *cobra.Command {
 	shared := &options{output: formatTable}
-	root := &cobra.Command{Use: "vesper", Short: "Tools for those who run Cluster API on vSphere", SilenceUsage: true, SilenceErrors: true}
+	root := &cobra.Command{
+		Use: "vesper", Short: "Tools for those who run Cluster API on vSphere", Version: version.Get().String(),
+		SilenceUsage: true, SilenceErrors: true,
+	}
 	root.PersistentFlags().VarP(&shared.output, "output", "o", "table or json")
 	root.PersistentFlags().StringVar(&shared.managerNamespace, "manager-namespace", "capv-system", "the namespace with the Secrets of VSphereClusterIdentities")
-	root.AddCommand(newDoctorCommand(shared), newOrphansCommand(shared))
+	root.AddCommand(newDoctorCommand(shared), newOrphansCommand(shared), newVersionCommand(shared))
 	return root
 }
