@@ -4,7 +4,9 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /manager .
+# make passes its own, which set the version.
+ARG LDFLAGS="-s -w"
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -ldflags="$LDFLAGS" -o /manager .
 
 FROM scratch
 # These are the system's roots, which verify a vCenter that has neither thumbprint nor caBundle.

@@ -1,4 +1,4 @@
-VERSION := v2.0.0
+VERSION := $(shell awk -F '"' '/^var release = / {print $$2}' internal/version/version.go)
 # IMAGE is the manager's image in the release. Set it to where you push yours; clusterctl needs the registry in the name.
 IMAGE ?= localhost/vesper:$(VERSION)
 # LABEL is a Ginkgo label filter for `make e2e`.
@@ -9,13 +9,21 @@ BYSTANDERS ?= 0
 # SEED and FAULTS are those of `make chaos`. The seed defaults to the time.
 SEED ?= $(shell date +%s)
 FAULTS ?= 1000
+# PLATFORMS are those of `make dist`. DIST_BUILD makes static programs, since the image has no C library.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST_BUILD ?= CGO_ENABLED=0 go build -trimpath
+# KIND_NAME is the cluster of `make kind`, and KIND_CLUSTERCTL_CONFIG says where its providers come from.
+KIND_NAME ?= vesper
+KIND_CLUSTERCTL_CONFIG ?= out/clusterctl.yaml
 
 REPOSITORY := out/infrastructure-vsphere/$(VERSION)
+DIST := out/dist/vesper-$(VERSION)
+GO_LDFLAGS := -s -w -X github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/version.release=$(VERSION)
 PROGRESS := hack/progress.sh
 
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help build tools release image sandbox demo test race e2e chaos bench generate verify lint clean
+.PHONY: help build tools release image dist kind sandbox demo test race e2e chaos bench generate verify lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -23,8 +31,8 @@ help: ## List the targets
 include hack/tools/tools.mk hack/generate.mk
 
 build: ## Build bin/manager and bin/vesper
-	@$(PROGRESS) "Building bin/manager" go build -ldflags '-s -w' -o bin/manager .
-	@$(PROGRESS) "Building bin/vesper" go build -ldflags '-s -w' -o bin/vesper ./cmd/vesper
+	@$(PROGRESS) "Building bin/manager" go build -ldflags '$(GO_LDFLAGS)' -o bin/manager .
+	@$(PROGRESS) "Building bin/vesper" go build -ldflags '$(GO_LDFLAGS)' -o bin/vesper ./cmd/vesper
 
 tools: $(TOOLS) $(CAPI_REPOSITORIES) ## Build etcd, Kubernetes, Cluster API and the rest into bin/
 
@@ -34,12 +42,34 @@ release: bin/kustomize ## Write a clusterctl repository and its config to out/
 	@sed 's|image: vesper$$|image: $(IMAGE)|' $(REPOSITORY)/built.yaml > $(REPOSITORY)/infrastructure-components.yaml
 	@rm $(REPOSITORY)/built.yaml
 	@cp metadata.yaml templates/*.yaml $(REPOSITORY)/
-	@printf 'providers:\n- name: vsphere\n  type: InfrastructureProvider\n  url: |-\n    %s\n' \
-		"$$PWD/$(REPOSITORY)/infrastructure-components.yaml" > out/clusterctl.yaml
+	@sed 's|@VERSION@|$(VERSION)|' hack/dist/configure.sh > out/configure.sh
+	@chmod +x out/configure.sh && out/configure.sh > /dev/null
 	@echo "Wrote $(REPOSITORY); use it with clusterctl --config out/clusterctl.yaml"
 
-image: ## Build the manager's image with Docker
-	docker build -t $(IMAGE) .
+# These come first among a target's prerequisites, so that nobody waits for a build to learn what is missing.
+.PHONY: need-docker need-account
+need-docker:
+	@command -v docker > /dev/null || { echo "This needs Docker, which is not installed. make sandbox runs without it." >&2; exit 1; }
+	@docker version > /dev/null || { echo "This needs Docker, whose engine does not answer. make sandbox runs without it." >&2; exit 1; }
+need-account:
+	@hack/require.sh docs/install.md VSPHERE_USERNAME VSPHERE_PASSWORD
+
+image: need-docker ## Build the manager's image with Docker
+	docker build --build-arg LDFLAGS='$(GO_LDFLAGS)' -t $(IMAGE) .
+
+dist: release ## Build the release archive in out/dist/
+	@rm -rf $(DIST) $(DIST).* && mkdir -p $(DIST)/infrastructure-vsphere
+	@cp -R LICENSE README.md docs hack/dist/Dockerfile out/configure.sh $(DIST)/
+	@cp -R $(REPOSITORY) $(DIST)/infrastructure-vsphere/
+	@for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		build() { $(PROGRESS) "Building $$1 for $$platform" env $(DIST_BUILD) -ldflags '$(GO_LDFLAGS)' -o $(DIST)/bin/$$GOOS-$$GOARCH/$$1 $$2; }; \
+		build vesper ./cmd/vesper && { [ $$GOOS != linux ] || build manager .; } || exit; \
+	done
+	@go run ./hack/dist $(DIST)
+
+kind: need-docker need-account image release bin/clusterctl ## Create a kind cluster, and install Cluster API and Vesper in it
+	@go run ./hack/kind -name '$(KIND_NAME)' -image '$(IMAGE)' -config '$(KIND_CLUSTERCTL_CONFIG)' -cluster-api $(CAPI_VERSION)
 
 .PHONY: bin/sandbox
 bin/sandbox:
