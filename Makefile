@@ -23,7 +23,7 @@ PROGRESS := hack/progress.sh
 
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help build tools release image dist kind sandbox demo test race e2e chaos bench generate verify lint clean
+.PHONY: help build tools release image dist kind smoke sandbox demo test race e2e chaos bench generate verify lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -47,12 +47,14 @@ release: bin/kustomize ## Write a clusterctl repository and its config to out/
 	@echo "Wrote $(REPOSITORY); use it with clusterctl --config out/clusterctl.yaml"
 
 # These come first among a target's prerequisites, so that nobody waits for a build to learn what is missing.
-.PHONY: need-docker need-account
+.PHONY: need-docker need-account need-vcenter
 need-docker:
 	@command -v docker > /dev/null || { echo "This needs Docker, which is not installed. make sandbox runs without it." >&2; exit 1; }
 	@docker version > /dev/null || { echo "This needs Docker, whose engine does not answer. make sandbox runs without it." >&2; exit 1; }
 need-account:
 	@hack/require.sh docs/install.md VSPHERE_USERNAME VSPHERE_PASSWORD
+need-vcenter:
+	@hack/require.sh docs/smoke.md VSPHERE_SERVER VSPHERE_USERNAME VSPHERE_PASSWORD VSPHERE_TEMPLATE VSPHERE_NETWORK
 
 image: need-docker ## Build the manager's image with Docker
 	docker build --build-arg LDFLAGS='$(GO_LDFLAGS)' -t $(IMAGE) .
@@ -70,6 +72,13 @@ dist: release ## Build the release archive in out/dist/
 
 kind: need-docker need-account image release bin/clusterctl ## Create a kind cluster, and install Cluster API and Vesper in it
 	@go run ./hack/kind -name '$(KIND_NAME)' -image '$(IMAGE)' -config '$(KIND_CLUSTERCTL_CONFIG)' -cluster-api $(CAPI_VERSION)
+
+.PHONY: bin/smoke
+bin/smoke:
+	@$(PROGRESS) "Building bin/smoke" go build -ldflags '-s -w' -o $@ ./test/smoke
+
+smoke: need-vcenter build tools release bin/smoke ## Run one machine's life cycle on the vCenter that the environment names
+	@exec bin/smoke
 
 .PHONY: bin/sandbox
 bin/sandbox:
