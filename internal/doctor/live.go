@@ -129,8 +129,15 @@ func (s *survey) list(ctx context.Context, lists ...client.ObjectList) (objects 
 func (s *survey) checkSelectedZones(ctx context.Context) {
 	clusters := manifest.All[*infrav1.VSphereCluster](s.manifest)
 	for _, zone := range manifest.All[*infrav1.VSphereDeploymentZone](s.manifest) {
-		if !slices.ContainsFunc(clusters, func(c *infrav1.VSphereCluster) bool { return zones.Selects(c.Spec, zone) }) {
+		selecting := slices.DeleteFunc(slices.Clone(clusters), func(c *infrav1.VSphereCluster) bool { return !zones.Selects(c.Spec, zone) })
+		if len(selecting) == 0 {
 			continue
+		}
+		for _, cluster := range selecting {
+			if cluster.Spec.Server != zone.Spec.Server && !s.onVesper {
+				s.add(Warning, CheckZone, manifest.Name(cluster), "zone %s spells its server differently, so CAPV does not select it, and Vesper does\n"+
+					"if new machines are not to go there, narrow failureDomainSelector", zone.Name)
+			}
 		}
 		if domain := s.domainOf(zone); domain != nil {
 			s.checkZone(ctx, zone, domain)
@@ -170,7 +177,11 @@ var (
 // conclude words the findings so that a fleet's are equal, and groups them.
 func (s *survey) conclude() *Report {
 	var worded Report
+	lacking := slices.ContainsFunc(s.Findings, func(f Finding) bool { return f.Check == CheckPrivileges && f.Status != OK })
 	for _, f := range s.Findings {
+		if f.Check == CheckPrivileges && f.Status == OK && lacking {
+			continue // It speaks of one account, and is about to speak of all.
+		}
 		if pass := passes[f.Check]; f.Status == OK && pass != "" {
 			f.Message = pass
 		} else if remedy := remedies[f.Check]; f.Status == Problem && remedy != "" {

@@ -34,6 +34,11 @@ func (s *survey) checkObjects(ctx context.Context, used []client.Object) {
 			passed++
 		}
 	}
+	for _, object := range s.manifest.Objects() { // A machine's are its template's.
+		for _, warning := range webhooks.Warnings(object) {
+			s.add(Warning, CheckObject, manifest.Name(object), "%s", warning)
+		}
+	}
 	s.add(OK, CheckObject, "the management cluster", "Vesper's admission finds nothing wrong with %s", count(passed, "vSphere object", "vSphere objects"))
 }
 
@@ -73,7 +78,7 @@ func consequenceFor(object client.Object, inUse bool) (Status, string) {
 	case *infrav1.VSphereMachine:
 		return Warning, kept + ": replace the machine"
 	default:
-		return Problem, "Vesper cannot use that value, and refuses changes to it that leave it wrong: correct it"
+		return Problem, "Vesper may not be able to use that value; " + kept + ": correct it"
 	}
 }
 

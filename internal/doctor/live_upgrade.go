@@ -64,7 +64,7 @@ func (s *survey) checkInstallation(ctx context.Context) error {
 		s.checkStoredVersions()
 		if _, err := credentials.FromEnvironment(); err != nil {
 			s.add(Warning, CheckUpgrade, "the environment", "%v: clusterctl stops CAPV before it asks for them, and makes the manager's credentials file anew from them\n"+
-				"export them, unless they are in clusterctl's configuration", err)
+				"export them: with --config, clusterctl does not read its usual configuration file", err)
 		}
 		if err := s.checkKubernetes(); err != nil {
 			return err

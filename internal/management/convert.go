@@ -2,7 +2,6 @@ package management
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -22,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
+	infrav1beta1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta1"
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
@@ -34,13 +34,13 @@ var Scheme = func() *runtime.Scheme {
 	kinds := runtime.NewSchemeBuilder(
 		corev1.AddToScheme, appsv1.AddToScheme, apiextensionsv1.AddToScheme, clusterctlv1.AddToScheme,
 		clusterv1.AddToScheme, clusterv1beta1.AddToScheme, controlplanev1.AddToScheme, controlplanev1beta1.AddToScheme,
-		infrav1.AddToScheme,
+		infrav1.AddToScheme, infrav1beta1.AddToScheme,
 	)
 	utilruntime.Must(kinds.AddToScheme(s))
 	return s
 }()
 
-// converters are those of the conversion webhooks.
+// converters are those of Cluster API's webhooks, since its scheme's conversions leave references out. Ours are whole.
 var converters = map[string]conversion.Converter{
 	"Cluster":             built(coreconversion.Cluster),
 	"MachineDeployment":   built(coreconversion.MachineDeployment),
@@ -65,7 +65,7 @@ func convert(ctx context.Context, old, into runtime.Object) error {
 	}
 	converter, found := converters[gvk.Kind]
 	if !found {
-		return fmt.Errorf("%s cannot be read as %s", gvk.Kind, oldVersion)
+		return Scheme.Convert(old, into, nil)
 	}
 	old.GetObjectKind().SetGroupVersionKind(gvk.GroupKind().WithVersion(oldVersion))
 	into.GetObjectKind().SetGroupVersionKind(gvk)

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/version"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
@@ -52,6 +53,13 @@ func (d *draft) addVM(name string) *infrav1.VSphereVM {
 // trustVCenter makes the system's roots accept the simulator.
 func trustVCenter() string {
 	return "SSL_CERT_FILE=" + save(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: vc.Certificate.Raw})))
+}
+
+// serverVersion stands in for an older API server than there is in bin/.
+type serverVersion string
+
+func (v serverVersion) ServerVersion() (*version.Info, error) {
+	return &version.Info{GitVersion: string(v)}, nil
 }
 
 var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailure, func() {
@@ -229,6 +237,12 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		Expect(examine()).To(ConsistOf(finding(status, doctor.CheckUpgrade, version, words)))
 	}, Entry(nil, "v1.10.9", doctor.Problem, "refuses the upgrade below 1.11"), Entry(nil, "v1.11.0", doctor.Warning, "run only with 1.14"))
 
+	DescribeTable("of Kubernetes", func(gitVersion string, problems int) {
+		api.create(installed.core, installed.provider)
+		report, err := doctor.Management{Client: api.Client, Versions: serverVersion(gitVersion), ManagerNamespace: "capv-system"}.Examine(ctx)
+		Expect(report, err).To(HaveField("Problems", problems))
+	}, Entry(nil, "v1.30.14+vmware.1", 1), Entry(nil, "v1.31.0-eks-a737599", 0))
+
 	It("says that clusterctl cannot upgrade what it did not install", func() {
 		Expect(flaws(api.examine())).To(ConsistOf(finding(doctor.Problem, doctor.CheckUpgrade, "no record of the provider")))
 	})
@@ -270,6 +284,8 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		unused := add(d, infrav1.GroupVersion, "VSphereMachineTemplate", "team", "unused", &infrav1.VSphereMachineTemplate{})
 		unused.Spec.Template.Spec = *d.machine.DeepCopy()
 		unused.Spec.Template.Spec.Network.Devices[0].Nameservers, unused.Spec.Template.Spec.Naming.Template = nil, "{{ range 3 }}a{{ end }}"
+		d.addVM("cloning").Spec.BiosUUID = ""
+		add(d, infrav1.GroupVersion, "VSphereMachineTemplate", "team", "cores", unused.DeepCopy()).Spec.Template.Spec.NumCoresPerSocket = new(int32(3))
 		for i := range 5 {
 			machine := add(d, infrav1.GroupVersion, "VSphereMachine", "team", fmt.Sprint("node-", i), &infrav1.VSphereMachine{Spec: *d.machine.DeepCopy()})
 			machine.Spec.Network.Devices[0].Nameservers[0] += fmt.Sprint(i)
@@ -277,6 +293,8 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		d.workers.Spec.Template.Spec.Deletion.NodeDeletionTimeoutSeconds = nil
 		Expect(examine()).To(ConsistOf(
 			finding(doctor.Problem, doctor.CheckObject, "VSphereMachineTemplate team/demo", "nameservers[0]", "scaling up"),
+			finding(doctor.Problem, doctor.CheckObject, "team/cloning", "has not booted"), finding(doctor.Warning, doctor.CheckVM, "team/cloning"),
+			finding(doctor.Warning, doctor.CheckObject, "team/cores", "must divide numCPUs"),
 			finding(doctor.Warning, doctor.CheckObject, "team/unused", "naming.template"),
 			And(finding(doctor.Warning, doctor.CheckObject, "must be one IP address", "replace the machine"), HaveField("Subjects", HaveLen(5))),
 			finding(doctor.Warning, doctor.CheckObject, "MachineDeployment team/workers", "nodeDeletionTimeoutSeconds"),
@@ -292,6 +310,12 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 			finding(doctor.Warning, doctor.CheckTemplate, "CAPV makes linked clones"), finding(doctor.Problem, doctor.CheckZone, "zone-b", "no new machine in that zone"),
 			finding(doctor.Problem, doctor.CheckInventory, "in zone zone-b", "nowhere", "no new machine"), finding(doctor.Problem, doctor.CheckPrivileges, "RemoveDisk"),
 		))
+	})
+
+	It("warns of a zone that only Vesper takes to be on a cluster's server", func() {
+		d.addZone(vcenter.FirstClusterZone, vcenter.FirstCluster)
+		d.cluster.Spec.Server = "https://" + d.cluster.Spec.Server
+		Expect(examine()).To(ConsistOf(finding(doctor.Warning, doctor.CheckZone, "VSphereCluster team/demo", "spells its server differently")))
 	})
 
 	It("checks a control plane whose cluster selects no zone where its template puts it", func() {
