@@ -228,7 +228,8 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		for minor := int32(11); minor < 20; minor++ {
 			installed.provider.Version = fmt.Sprintf("v1.%d.1-rc.0", minor)
 			api.update(installed.provider)
-			Expect(api.examine().Problems == 0).To(Equal(listed[minor]), installed.provider.Version)
+			taken := api.examine().Problems == 0
+			Expect(taken).To(Equal(listed[minor]), installed.provider.Version)
 		}
 	})
 
