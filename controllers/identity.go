@@ -3,10 +3,13 @@ package controllers
 import (
 	stdcontext "context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,12 +54,19 @@ func (r identityReconciler) sync(pass *loop.Pass[*infrav1.VSphereClusterIdentity
 	if identity.Status.Ready = new(err == nil); err != nil {
 		return outcome.Fail(infrav1.SecretNotAvailableReason, err).WithRetry(credentialsRetry)
 	}
-	return nil
+	if err = ownSecret(ctx, identity); err == nil || apierrors.IsConflict(err) {
+		return err
+	}
+	return outcome.Fail("SettingSecretOwnerReferenceFailed",
+		fmt.Errorf("clusterctl move would leave Secret %s behind: %w", identity.Spec.SecretName, err)).WithStatus(metav1.ConditionTrue)
 }
 
 // delete waits for the identity's users, which need it to destroy their VMs.
 func (r identityReconciler) delete(pass *loop.Pass[*infrav1.VSphereClusterIdentity]) error {
 	ctx, identity := r.WithContext(pass), pass.Object
+	if err := disownSecrets(ctx, identity); err != nil {
+		return err
+	}
 	// The cache answers while users remain; only the API server can say that none does.
 	for _, reader := range []client.Reader{ctx.Client, ctx.APIReader} {
 		users, err := accountUsers(ctx, reader, accounts{ref: identityRef(identity.Name)})

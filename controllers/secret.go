@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -19,15 +20,37 @@ import (
 
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;patch
 
+// ourMoveLabel tells the move label that we set from one that someone else did.
+const ourMoveLabel = "vsphere-credentials"
+
 // protectSecret labels a credentials Secret, which brings it into the cache, and holds it
 // with a finalizer: kubectl delete -f would otherwise take it before the VMs are destroyed.
 func protectSecret(ctx *context.ControllerContext, secret *corev1.Secret) error {
 	return update(ctx, secret, func() {
 		metav1.SetMetaDataLabel(&secret.ObjectMeta, infrav1.CredentialsLabel, "true")
+		// From the manager's namespace, a move of any namespace would take a labelled Secret away.
+		if secret.Namespace != ctx.Namespace && !metav1.HasLabel(secret.ObjectMeta, clusterctlv1.ClusterctlMoveLabel) {
+			secret.Labels[clusterctlv1.ClusterctlMoveLabel] = ourMoveLabel
+		}
 		if secret.DeletionTimestamp.IsZero() {
 			controllerutil.AddFinalizer(secret, infrav1.SecretIdentitySetFinalizer)
 		}
 	})
+}
+
+func unprotectSecret(ctx *context.ControllerContext, secret *corev1.Secret) error {
+	return update(ctx, secret, func() {
+		delete(secret.Labels, infrav1.CredentialsLabel)
+		if secret.Labels[clusterctlv1.ClusterctlMoveLabel] == ourMoveLabel {
+			delete(secret.Labels, clusterctlv1.ClusterctlMoveLabel)
+		}
+		controllerutil.RemoveFinalizer(secret, infrav1.SecretIdentitySetFinalizer)
+	})
+}
+
+// isProtected includes a Secret that CAPV held, which has the finalizer alone.
+func isProtected(secret *corev1.Secret) bool {
+	return secret.Labels[infrav1.CredentialsLabel] != "" || controllerutil.ContainsFinalizer(secret, infrav1.SecretIdentitySetFinalizer)
 }
 
 // secretReconciler undoes protectSecret once nothing uses the Secret. It never deletes one.
@@ -51,16 +74,13 @@ func addSecretController(ctx *context.ControllerManagerContext, mgr manager.Mana
 
 func (r secretReconciler) Reconcile(ctx stdcontext.Context, request reconcile.Request) (reconcile.Result, error) {
 	secret := &corev1.Secret{}
-	if err := r.Client.Get(ctx, request.NamespacedName, secret); err != nil || secret.Labels[infrav1.CredentialsLabel] == "" {
+	if err := loop.Get(ctx, r.Client, r.APIReader, request.NamespacedName, secret); err != nil || !isProtected(secret) {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if used, err := r.inUse(ctx, secret); used || err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{}, update(r.WithContext(ctx), secret, func() {
-		delete(secret.Labels, infrav1.CredentialsLabel)
-		controllerutil.RemoveFinalizer(secret, infrav1.SecretIdentitySetFinalizer)
-	})
+	return reconcile.Result{}, unprotectSecret(r.WithContext(ctx), secret)
 }
 
 func (r secretReconciler) inUse(ctx stdcontext.Context, secret *corev1.Secret) (bool, error) {

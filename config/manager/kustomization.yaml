@@ -2,3 +2,4 @@ resources:
 - namespace.yaml
 - credentials.yaml
 - manager.yaml
+- identity_secrets.yaml

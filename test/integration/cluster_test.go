@@ -125,9 +125,9 @@ var _ = Describe("A VSphereCluster", func() {
 
 		remove(first.infra)
 		expectGone(first.infra)
-		Consistently(komega.Object(first.secret)).Should(HaveField("Finalizers", ConsistOf(infrav1.SecretIdentitySetFinalizer)))
+		Consistently(komega.Object(first.secret)).Should(And(HaveField("Finalizers", ConsistOf(infrav1.SecretIdentitySetFinalizer)), HaveField("Labels", HaveKey(moveLabel))))
 		remove(second.infra)
-		Eventually(komega.Object(first.secret)).Should(And(HaveField("Finalizers", BeEmpty()), HaveField("Labels", Not(HaveKey(infrav1.CredentialsLabel)))))
+		Eventually(komega.Object(first.secret)).Should(And(HaveField("Finalizers", BeEmpty()), HaveField("Labels", Equal(named("").Labels))))
 	})
 
 	DescribeTable("is left alone", func(change func(*infrav1.VSphereCluster)) {

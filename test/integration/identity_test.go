@@ -13,7 +13,10 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
 
-const teamLabel = "example.com/team"
+const (
+	teamLabel = "example.com/team"
+	moveLabel = "clusterctl.cluster.x-k8s.io/move"
+)
 
 // lendAccount moves a drafted cluster's account to an identity that allows the namespaces of one team. It is not created yet.
 // The cluster keeps a Secret of the same name with a wrong password, which nothing may use.
@@ -133,6 +136,32 @@ var _ = Describe("A VSphereClusterIdentity", func() {
 		Expect(komega.Get(secret)()).To(Succeed())
 		remove(m.infra)
 		expectGone(m.infra, c.infra, identity, secret)
+	})
+
+	It("owns its Secret for clusterctl move, but takes with it neither that nor an earlier one", func() {
+		next := secret.DeepCopy()
+		next.Name = unique("next")
+		discardLater(next)
+		create(secret, next, identity)
+		owned := HaveField("OwnerReferences", ConsistOf(HaveField("UID", identity.UID)))
+		Eventually(komega.Object(secret)).Should(And(owned, HaveField("Labels", Not(HaveKey(moveLabel)))))
+		edit(identity, func() { identity.Spec.SecretName = next.Name })
+		Eventually(komega.Object(next)).Should(owned)
+		remove(identity)
+		expectGone(identity)
+		for _, kept := range []*corev1.Secret{secret, next} {
+			Expect(komega.Object(kept)()).To(And(HaveField("OwnerReferences", BeEmpty()), HaveField("DeletionTimestamp", BeNil())))
+		}
+	})
+
+	It("does not own a Secret that another tool owns", func() {
+		tool := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: managerNamespace, Name: secret.Name}}
+		discardLater(tool)
+		create(tool)
+		secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: tool.Name, UID: tool.UID}}
+		create(secret, identity)
+		expectReady(identity)
+		Expect(komega.Object(secret)()).To(HaveField("OwnerReferences", HaveLen(1)))
 	})
 
 	It("is not held by a cluster whose Secret has its name", func() {
