@@ -153,7 +153,8 @@ func awaitPrerequisites(ctx *context.MachineContext) *outcome.Outcome {
 
 func (r machineReconciler) delete(pass *loop.Pass[*infrav1.VSphereMachine]) error {
 	ctx, vm, err := r.begin(pass)
-	if err != nil || vm == nil {
+	// A spec that CAPV took and our rules refuse cannot be refreshed, but it can be deleted.
+	if vm == nil || err != nil && !apierrors.IsInvalid(err) {
 		return err
 	}
 	if vm.DeletionTimestamp.IsZero() {

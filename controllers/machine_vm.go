@@ -140,7 +140,10 @@ func mirrorVM(m *infrav1.VSphereMachine, vm *infrav1.VSphereVM) error {
 	}
 	mirrorStatus(m, vm)
 	if ptr.Deref(vm.Status.Ready, false) && vm.Spec.BiosUUID != "" {
-		m.Spec.ProviderID, m.Status.Initialization.Provisioned = providerID(vm), new(true)
+		if !strings.EqualFold(m.Spec.ProviderID, providerID(vm)) { // The Node has it in the case that it came in.
+			m.Spec.ProviderID = providerID(vm)
+		}
+		m.Status.Initialization.Provisioned = new(true)
 	}
 	if c.Status == metav1.ConditionTrue && c.Message == "" {
 		return nil

@@ -64,7 +64,7 @@ type vmMemory struct {
 	tracker *vsphere.Tracker
 	// hardware is as it was last read, or nil.
 	hardware *vsphere.Hardware
-	// inGroup means that the VM was seen in its VM group, and pciChecked that its PCI devices were counted since it started.
+	// inGroup means that the VM was seen in its VM group or has none, and pciChecked that its PCI devices were counted since it started.
 	inGroup, pciChecked bool
 	// firstBoot means that this process has made the VM, which is not ready yet.
 	firstBoot bool
@@ -105,6 +105,9 @@ func (r *vmReconciler) reconcile(pass *loop.Pass[*infrav1.VSphereVM]) (err error
 		return err
 	}
 	if p.record, err = record.Read(pass.Object); err != nil {
+		return err
+	}
+	if err := p.recallBoot(); err != nil {
 		return err
 	}
 	return p.explain(p.run())

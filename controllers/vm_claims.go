@@ -49,9 +49,9 @@ func (p *vmPass) wantedNICs() ([]guest.NIC, error) {
 }
 
 // presentNICs is for a VM whose guestinfo is fixed. It makes no claim, since a new address could not reach the guest.
-func (p *vmPass) presentNICs() ([]guest.NIC, error) {
+func (p *vmPass) presentNICs() []guest.NIC {
 	leases, _ := p.gatherLeases(p.claims().read) // The condition has it, and the node runs regardless.
-	return guest.NICs(p.VSphereVM.Spec.Network, leases)
+	return guest.BootedNICs(p.VSphereVM.Spec.Network, leases)
 }
 
 // gatherLeases returns the addresses that there are, by device, and sets IPAddressClaimsFulfilled.

@@ -151,9 +151,12 @@ func (p *vmPass) powerOn() error {
 
 // joinGroup returns nil once a new VM is in its zone's VM group, or if it needs none.
 func (p *vmPass) joinGroup() error {
-	hosts := p.VSphereVM.Spec.Hosts
-	if hosts.VMGroupName == "" || p.inGroup || p.hasBooted() {
+	if p.inGroup || p.hasBooted() {
 		return nil
+	}
+	hosts, err := p.hostGroup()
+	if p.inGroup = err == nil && hosts.VMGroupName == ""; p.inGroup || err != nil {
+		return err
 	}
 	task, err := p.tracker.JoinGroup(p, p.record.ComputeCluster, hosts)
 	if p.inGroup = task == nil && err == nil; p.inGroup {

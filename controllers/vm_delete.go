@@ -83,7 +83,8 @@ func (p *vmPass) dispose() error {
 	if p.shutdownAsked() {
 		p.noteShutdown(nil)
 	}
-	return p.await(p.tracker.Dispose(p, p.identity(), vsphere.OwnDisks{Recorded: p.record.MadeByUs(), Disks: p.record.Disks}))
+	own := vsphere.OwnDisks{Recorded: p.record.MadeByUs(), Disks: p.record.Disks, Spec: p.VSphereVM.Spec.VirtualMachineCloneSpec}
+	return p.await(p.tracker.Dispose(p, p.identity(), own))
 }
 
 func isAbandoned(object client.Object) bool {

@@ -16,9 +16,12 @@ func (p *vmPass) joinModule() *outcome.Outcome {
 		return nil
 	}
 	key, belongs := moduleKeyOf(p.VSphereVM, cluster)
-	if !belongs || !keepsModules(cluster) {
+	if !keepsModules(cluster) {
 		status.ModuleUUID = ""
 		return nil
+	}
+	if !belongs {
+		return nil // One of CAPV's may be a member, and only lack its labels yet.
 	}
 	switch module := recordedModule(cluster, key); module {
 	case "":

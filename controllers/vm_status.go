@@ -138,10 +138,7 @@ func noteRetry(vm *infrav1.VSphereVM, o *outcome.Outcome, after time.Duration) {
 
 // reportNetwork derives the addresses, and returns the devices that need one and have none.
 func (p *vmPass) reportNetwork() (silent []string, _ error) {
-	nics, err := p.presentNICs()
-	if err != nil {
-		return nil, err
-	}
+	nics := p.presentNICs()
 	cards, err := p.knownCards()
 	if err != nil {
 		return nil, err

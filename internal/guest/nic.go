@@ -85,7 +85,7 @@ func NICs(spec infrav1.NetworkSpec, leases map[int][]Lease) ([]NIC, error) {
 			return nil, err
 		}
 		if nic.named = nic.Name != ""; !nic.named {
-			nic.Name = fmt.Sprintf("eth%d", i)
+			nic.Name = defaultName(i)
 		}
 		if slices.ContainsFunc(nics[:i], func(other NIC) bool { return other.Name == nic.Name }) {
 			return nil, field.Duplicate(path.Child("deviceName"), nic.Name)
@@ -98,27 +98,50 @@ func NICs(spec infrav1.NetworkSpec, leases map[int][]Lease) ([]NIC, error) {
 	return nics, spreadRoutes(nics, spec.Routes)
 }
 
-func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) (NIC, error) {
-	nic := NIC{
+// BootedNICs says only which addresses each card should have. It refuses nothing,
+// since the guest runs already, perhaps on a configuration that CAPV wrote.
+func BootedNICs(spec infrav1.NetworkSpec, leases map[int][]Lease) []NIC {
+	nics := make([]NIC, len(spec.Devices))
+	for i, device := range spec.Devices {
+		nic := bareNIC(device)
+		nic.Name = cmp.Or(nic.Name, defaultName(i))
+		_ = nic.setStatic(networkPath, device.IPAddrs, leases[i]) // An address that is left out is still reported, only later in the list.
+		nics[i] = nic
+	}
+	return nics
+}
+
+func defaultName(index int) string { return fmt.Sprintf("eth%d", index) }
+
+func bareNIC(device infrav1.NetworkDeviceSpec) NIC {
+	return NIC{
 		Name:     strings.TrimSpace(device.DeviceName),
 		DHCP4:    ptr.Deref(device.DHCP4, false),
 		DHCP6:    ptr.Deref(device.DHCP6, false),
 		MTU:      ptr.Deref(device.MTU, 0),
 		Optional: ptr.Deref(device.SkipIPAllocation, false),
 	}
-	if err := cmp.Or(nic.checkName(path), nic.setNameservers(path, device.Nameservers),
-		nic.setSearchDomains(path, device.SearchDomains), nic.setOverrides(path, device)); err != nil {
-		return nic, err
-	}
-	for i, text := range device.IPAddrs {
+}
+
+func (n *NIC) setStatic(path *field.Path, texts []string, leases []Lease) error {
+	for i, text := range texts {
 		address, err := netip.ParsePrefix(strings.TrimSpace(text))
 		if err != nil {
-			return nic, field.Invalid(path.Child("ipAddrs").Index(i), text, err.Error())
+			return field.Invalid(path.Child("ipAddrs").Index(i), text, err.Error())
 		}
-		nic.addStatic(address)
+		n.addStatic(address)
 	}
 	for _, lease := range leases {
-		nic.addStatic(lease.Address)
+		n.addStatic(lease.Address)
+	}
+	return nil
+}
+
+func newNIC(path *field.Path, device infrav1.NetworkDeviceSpec, leases []Lease) (NIC, error) {
+	nic := bareNIC(device)
+	if err := cmp.Or(nic.checkName(path), nic.setNameservers(path, device.Nameservers),
+		nic.setSearchDomains(path, device.SearchDomains), nic.setOverrides(path, device), nic.setStatic(path, device.IPAddrs, leases)); err != nil {
+		return nic, err
 	}
 	for i, spec := range device.Routes {
 		route, err := parseRoute(path.Child("routes").Index(i), spec)

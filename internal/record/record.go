@@ -80,6 +80,7 @@ func (r Record) Identity(vm *infrav1.VSphereVM) vsphere.Identity {
 	}
 	if r.Version == 0 && id.BIOSUUID == "" {
 		id.InstanceUUID = string(vm.UID) // It is what CAPV gives its clones.
+		id.EarlierTask = vm.Status.TaskRef
 	}
 	return id
 }

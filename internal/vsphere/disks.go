@@ -9,6 +9,8 @@ import (
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
 	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
 // Disk names a disk in a way that survives a move to another datastore.
@@ -22,11 +24,12 @@ type Disk struct {
 
 // OwnDisks says which of a VM's disks may be destroyed with it.
 type OwnDisks struct {
-	// Recorded is false for a VM that we did not clone, of which only the first disk is beyond doubt.
+	// Recorded is false for a VM that we did not clone. Spec then says which disks it was made with.
 	Recorded bool
 	Disks    []Disk
+	Spec     infrav1.VirtualMachineCloneSpec
 
-	// home is the VM's folder on its datastore. A first disk that lies elsewhere is in doubt too.
+	// home is the VM's folder on its datastore.
 	home string
 }
 
@@ -42,8 +45,10 @@ func slotOf(disk *types.VirtualDisk, devices object.VirtualDeviceList) string {
 
 // foreign returns the disks that must outlive the VM.
 func (own OwnDisks) foreign(devices object.VirtualDeviceList) (foreign []*types.VirtualDisk) {
-	for i, disk := range disksOf(devices) {
-		ours := i == 0 && strings.HasPrefix(fileOf(disk).FileName, own.home)
+	disks := disksOf(devices)
+	inferred := own.infer(disks)
+	for _, disk := range disks {
+		ours := slices.Contains(inferred, disk)
 		if own.Recorded {
 			ours = slices.ContainsFunc(own.Disks, func(d Disk) bool { return d.describes(disk, devices) })
 		}
@@ -52,6 +57,29 @@ func (own OwnDisks) foreign(devices object.VirtualDeviceList) (foreign []*types.
 		}
 	}
 	return foreign
+}
+
+// infer is for a VM without a record. Its first disk is its own, if that lies in its folder. So are the
+// others there, but only if they are just those of the spec: with one more or less, any of them is in doubt.
+func (own OwnDisks) infer(disks []*types.VirtualDisk) []*types.VirtualDisk {
+	atHome := filter(disks, func(d *types.VirtualDisk) bool {
+		return d.VDiskId == nil && strings.HasPrefix(fileOf(d).FileName, own.home)
+	})
+	if len(atHome) == 0 || atHome[0] != disks[0] {
+		return nil
+	}
+	unexplained := slices.Clone(atHome[1:])
+	for _, data := range own.Spec.DataDisks {
+		at := slices.IndexFunc(unexplained, func(d *types.VirtualDisk) bool { return d.CapacityInKB == int64(data.SizeGiB)<<20 })
+		if at < 0 {
+			return atHome[:1]
+		}
+		unexplained = slices.Delete(unexplained, at, at+1)
+	}
+	if !slices.EqualFunc(unexplained, own.Spec.AdditionalDisksGiB, func(d *types.VirtualDisk, size int32) bool { return d.CapacityInKB == int64(size)<<20 }) {
+		return atHome[:1]
+	}
+	return atHome
 }
 
 // disksOf lists disks by key, which follows the controller and the unit.

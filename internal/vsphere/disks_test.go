@@ -6,6 +6,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
 func flatDisk(key int32, uuid string, sizeGiB int64) *types.VirtualDisk {
@@ -35,6 +37,38 @@ func TestForeignDisks(t *testing.T) {
 			var keys []int32
 			for _, disk := range tc.own.foreign(devices) {
 				keys = append(keys, disk.Key)
+			}
+			NewWithT(t).Expect(keys).To(Equal(tc.want))
+		})
+	}
+}
+
+func TestDisksOfAVMWithoutARecord(t *testing.T) {
+	disk := func(key int32, sizeGiB int64, folder string) *types.VirtualDisk {
+		d := flatDisk(key, "", sizeGiB)
+		as[*types.VirtualDiskFlatVer2BackingInfo](d.Backing).FileName = "[ds] " + folder + "/disk.vmdk"
+		return d
+	}
+	spec := infrav1.VirtualMachineCloneSpec{AdditionalDisksGiB: []int32{30}, DataDisks: []infrav1.VSphereDisk{{SizeGiB: 5}}}
+	for name, tc := range map[string]struct {
+		others []*types.VirtualDisk
+		want   []int32
+	}{
+		"just those of the spec":    {[]*types.VirtualDisk{disk(1, 30, "vm"), disk(2, 5, "vm")}, nil},
+		"and a volume elsewhere":    {[]*types.VirtualDisk{disk(1, 30, "vm"), disk(2, 5, "kubevols"), disk(3, 5, "vm")}, []int32{2}},
+		"and one more beside them":  {[]*types.VirtualDisk{disk(1, 30, "vm"), disk(2, 5, "vm"), disk(3, 5, "vm")}, []int32{1, 2, 3}},
+		"one missing":               {[]*types.VirtualDisk{disk(2, 5, "vm")}, []int32{2}},
+		"one of another size":       {[]*types.VirtualDisk{disk(1, 30, "vm"), disk(2, 6, "vm")}, []int32{1, 2}},
+		"in a folder that is alike": {[]*types.VirtualDisk{disk(1, 30, "vm"), disk(2, 5, "vm_1")}, []int32{1, 2}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			devices := object.VirtualDeviceList{disk(0, 20, "vm")}
+			for _, other := range tc.others {
+				devices = append(devices, other)
+			}
+			var keys []int32
+			for _, kept := range (OwnDisks{Spec: spec, home: "[ds] vm/"}).foreign(devices) {
+				keys = append(keys, kept.Key)
 			}
 			NewWithT(t).Expect(keys).To(Equal(tc.want))
 		})

@@ -21,6 +21,8 @@ type Identity struct {
 	LikelyInstanceUUID string
 	// LastRef is where the VM was last seen. It saves a search, and is checked like any other find.
 	LastRef string
+	// EarlierTask is the ID of a task that CAPV started on its way to the VM's first boot.
+	EarlierTask string
 	// Template and Folder are the managed object IDs that the clone used. If they were not recorded, Spec's names stand in.
 	Template, Folder string
 	Spec             infrav1.VirtualMachineCloneSpec

@@ -66,6 +66,7 @@ type Tracker struct {
 	// wokenAt is when the watcher first had news that Observe has not taken yet.
 	wokenAt atomic.Pointer[time.Time]
 
+	begun     bool
 	ref       moRef // zero while the VM has not been found
 	hintTried bool
 	// certain means that ref is known to be our VM, even if vCenter gives it a new instance UUID.
@@ -103,6 +104,10 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 	if since := t.wokenAt.Swap(nil); since != nil {
 		metrics.WatcherLagSeconds.WithLabelValues(t.session.target.Server).Observe(time.Since(*since).Seconds())
 	}
+	if !t.begun && id.EarlierTask != "" {
+		t.task = &Task{Operation: AwaitTurn, ID: id.EarlierTask, Action: "letting " + id.EarlierTask + " end, which an earlier manager started", started: time.Now()}
+	}
+	t.begun = true
 	if err := errors.Join(t.concludeTask(c), t.concludeDeploy(c)); err != nil {
 		return Observation{}, err
 	}

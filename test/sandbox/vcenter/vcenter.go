@@ -132,6 +132,11 @@ func (v *VCenter) Close() {
 // Thumbprint is the certificate's SHA-1 thumbprint, as vCenter shows it.
 func (v *VCenter) Thumbprint() string { return soap.ThumbprintSHA1(v.Certificate) }
 
+// LogIn returns a client of the first account, to which faults apply.
+func (v *VCenter) LogIn(ctx context.Context) (*govmomi.Client, error) {
+	return govmomi.NewClient(ctx, &url.URL{Scheme: "https", Host: v.Server, Path: "/sdk", User: url.UserPassword(Username, Password)}, true)
+}
+
 // SetGuests says what runs in the VMs that are powered on from now on.
 func (v *VCenter) SetGuests(guests Guests) { v.locked(func() { v.guests = guests }) }
 
