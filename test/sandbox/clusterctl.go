@@ -31,7 +31,7 @@ type provider struct {
 	URL  string `json:"url"`
 }
 
-// providers lists the local repositories, Cluster API's core first.
+// providers lists the local repositories, Cluster API's core first and Vesper last.
 func (s *Sandbox) providers() ([]provider, error) {
 	providers := []provider{
 		{"cluster-api", "CoreProvider", "bin/providers/cluster-api/*/components.yaml"},
@@ -51,10 +51,6 @@ func (s *Sandbox) providers() ([]provider, error) {
 
 func (s *Sandbox) configureClusterctl(ctx context.Context) error {
 	providers, err := s.providers()
-	if err != nil {
-		return err
-	}
-	text, err := yaml.Marshal(map[string][]provider{"providers": providers})
 	if err != nil {
 		return err
 	}
@@ -78,7 +74,15 @@ func (s *Sandbox) configureClusterctl(ctx context.Context) error {
 		"VSPHERE_DATASTORE": vcenter.Datastore, "VSPHERE_STORAGE_POLICY": "", "VSPHERE_NETWORK": vcenter.Network,
 		"VSPHERE_TEMPLATE": vcenter.Template, "VSPHERE_SSH_AUTHORIZED_KEY": "",
 	}
-	return process.WriteFiles(s.Dir, map[string][]byte{"config/cluster-api/clusterctl.yaml": text})
+	return s.writeClusterctlConfig("config/cluster-api/clusterctl.yaml", providers)
+}
+
+func (s *Sandbox) writeClusterctlConfig(name string, providers []provider) error {
+	text, err := yaml.Marshal(map[string][]provider{"providers": providers})
+	if err != nil {
+		return err
+	}
+	return process.WriteFiles(s.Dir, map[string][]byte{name: text})
 }
 
 // Init runs clusterctl init, and waits until the four managers that it installs are ready.
@@ -122,7 +126,7 @@ func (s *Sandbox) awaitManagers(ctx context.Context) error {
 		var deployments appsv1.DeploymentList
 		err := s.Client.List(ctx, &deployments)
 		for _, d := range deployments.Items {
-			if waitingFor = d.Name; d.Status.ReadyReplicas == 0 {
+			if waitingFor = d.Name; d.Status.ReadyReplicas < min(1, *d.Spec.Replicas) {
 				return false, nil
 			}
 		}

@@ -67,6 +67,8 @@ func (s *Sandbox) newEnvironment() (*envtest.Environment, error) {
 	}
 	env.ControlPlane.APIServer.Configure().
 		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		// A webhook that still names its Service then fails for lack of endpoints, and its cluster IP is never dialled.
+		Set("enable-aggregator-routing", "true").
 		// OpenShift turns this on, so the shipped roles must satisfy it.
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
 	return env, nil

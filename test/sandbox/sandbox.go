@@ -42,8 +42,16 @@ type Sandbox struct {
 }
 
 // Start starts an empty management cluster and a vCenter. managerArgs are added to those of Vesper's Deployment.
-func Start(ctx context.Context, managerArgs ...string) (_ *Sandbox, err error) {
-	s := &Sandbox{}
+func Start(ctx context.Context, managerArgs ...string) (*Sandbox, error) {
+	return (&Sandbox{}).launch(ctx, managerArgs)
+}
+
+// StartBeside starts another empty management cluster, for the same vCenter and guests.
+func (s *Sandbox) StartBeside(ctx context.Context) (*Sandbox, error) {
+	return (&Sandbox{VCenter: s.VCenter, Guests: s.Guests}).launch(ctx, s.kubelet.managerArgs)
+}
+
+func (s *Sandbox) launch(ctx context.Context, managerArgs []string) (_ *Sandbox, err error) {
 	if s.root, err = findRoot(); err != nil {
 		return nil, err
 	}
@@ -62,11 +70,13 @@ func (s *Sandbox) start(ctx context.Context, managerArgs []string) (err error) {
 	if err := os.Mkdir(s.Logs, 0o700); err != nil {
 		return err
 	}
-	if s.VCenter, err = vcenter.Start(ctx, "8.0.3"); err != nil {
-		return err
+	if s.VCenter == nil {
+		if s.VCenter, err = vcenter.Start(ctx, "8.0.3"); err != nil {
+			return err
+		}
+		s.Guests = guests.Start(s.VCenter, s.bin(""), s.Logs)
+		s.cleanups = append(s.cleanups, s.VCenter.Close, s.Guests.Stop)
 	}
-	s.Guests = guests.Start(s.VCenter, s.bin(""), s.Logs)
-	s.cleanups = append(s.cleanups, s.VCenter.Close, s.Guests.Stop)
 	if err := s.startManagementCluster(ctx); err != nil {
 		return err
 	}
