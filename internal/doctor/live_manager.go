@@ -31,27 +31,30 @@ var (
 	stockMounts  = []string{"/etc/capv", "/tmp/k8s-webhook-server/serving-certs"}
 )
 
-// checkManagers finds what was changed in CAPV's Deployment, which the upgrade replaces. Of Vesper's, it takes over the settings.
-func (s *survey) checkManagers(ctx context.Context) error {
+// manager is the manager's container in a Deployment of the provider.
+type manager struct {
+	subject string
+	corev1.Container
+}
+
+func (s *survey) readManagers(ctx context.Context) (managers []manager, _ error) {
 	var deployments appsv1.DeploymentList
 	if err := s.reader.List(ctx, &deployments, client.MatchingLabels{clusterv1.ProviderNameLabel: providerLabel}); err != nil {
-		return fmt.Errorf("listing the provider's Deployments: %w", err)
+		return nil, fmt.Errorf("listing the provider's Deployments: %w", err)
 	}
-	if !s.onVesper {
-		s.skipVerifyByDefault = isTrue(os.Getenv(skipVerifyVariable))
-	}
-	for i := range deployments.Items {
-		for _, container := range deployments.Items[i].Spec.Template.Spec.Containers {
-			switch {
-			case container.Name != "manager":
-			case s.onVesper:
-				s.adoptSettings(argumentsOf(container))
-			default:
-				s.checkContainer(manifest.Name(&deployments.Items[i]), container)
+	for _, deployment := range deployments.Items {
+		for _, container := range deployment.Spec.Template.Spec.Containers {
+			if container.Name == "manager" {
+				managers = append(managers, manager{manifest.Name(&deployment), container})
 			}
 		}
 	}
-	return nil
+	return managers, nil
+}
+
+// isVesper goes by a flag that CAPV lacks, since clusterctl need not have installed it.
+func (m manager) isVesper() bool {
+	return slices.ContainsFunc(argumentsOf(m.Container), func(a argument) bool { return a.name == "allowed-servers" })
 }
 
 func isTrue(text string) bool {
@@ -91,6 +94,7 @@ func (s *survey) adoptSettings(arguments []argument) {
 	}
 }
 
+// checkContainer finds what was changed in CAPV's Deployment, which the upgrade replaces.
 func (s *survey) checkContainer(subject string, container corev1.Container) {
 	for _, a := range argumentsOf(container) {
 		s.checkArgument(subject, a)

@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -50,27 +51,39 @@ func (s *survey) checkInstallation(ctx context.Context) error {
 	if err := s.reader.List(ctx, &inventory); err != nil && !meta.IsNoMatchError(err) {
 		return fmt.Errorf("listing clusterctl's providers: %w", err)
 	}
-	at := slices.IndexFunc(inventory.Items, func(p clusterctlv1.Provider) bool { return p.ManifestLabel() == providerLabel })
-	if at < 0 {
+	managers, err := s.readManagers(ctx)
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(inventory.Items, func(p clusterctlv1.Provider) bool { return p.ManifestLabel() == providerLabel }); at >= 0 {
+		s.checkProvider(&inventory.Items[at])
+	} else if s.onVesper = slices.ContainsFunc(managers, manager.isVesper); !s.onVesper {
 		s.add(Problem, CheckUpgrade, "the management cluster", "clusterctl has no record of the provider vsphere, so it cannot upgrade it\n"+
 			"if another tool installed CAPV, have that replace its components with Vesper's, and keep the CRDs")
-	} else {
-		s.checkProvider(&inventory.Items[at])
 	}
 	if !s.onVesper {
-		for _, core := range inventory.FilterCore() {
-			s.checkCore(&core)
-		}
-		s.checkStoredVersions()
-		if _, err := credentials.FromEnvironment(); err != nil {
-			s.add(Warning, CheckUpgrade, "the environment", "%v: clusterctl stops CAPV before it asks for them, and makes the manager's credentials file anew from them\n"+
-				"export them: with --config, clusterctl does not read its usual configuration file", err)
-		}
-		if err := s.checkKubernetes(); err != nil {
-			return err
-		}
+		return s.checkUpgrade(inventory.FilterCore(), managers)
 	}
-	return s.checkManagers(ctx)
+	for _, m := range managers {
+		s.adoptSettings(argumentsOf(m.Container))
+	}
+	return nil
+}
+
+func (s *survey) checkUpgrade(cores []clusterctlv1.Provider, managers []manager) error {
+	s.skipVerifyByDefault = isTrue(os.Getenv(skipVerifyVariable))
+	for i := range cores {
+		s.checkCore(&cores[i])
+	}
+	s.checkStoredVersions()
+	if _, err := credentials.FromEnvironment(); err != nil {
+		s.add(Warning, CheckUpgrade, "the environment", "%v: clusterctl stops CAPV before it asks for them, and makes the manager's credentials file anew from them\n"+
+			"export them: with --config, clusterctl does not read its usual configuration file", err)
+	}
+	for _, m := range managers {
+		s.checkContainer(m.subject, m.Container)
+	}
+	return s.checkKubernetes()
 }
 
 func (s *survey) checkProvider(p *clusterctlv1.Provider) {

@@ -80,7 +80,7 @@ func (s *survey) reportSearch(one *search) {
 		say(OK, "its VM is found by its UUIDs")
 	}
 	if one.found.LeavesDisks {
-		say(Warning, "its VM has disks that Vesper cannot know to be its own, such as dataDisks. CAPV destroys them with the VM, and Vesper leaves them on the datastore\n"+
+		say(Warning, "its VM has disks that dataDisks and additionalDisksGiB do not account for. CAPV destroys them with the VM, and Vesper leaves them on the datastore\n"+
 			"delete their files once the machine has been replaced")
 	}
 	if one.found.SnapshotHolds {

@@ -36,7 +36,7 @@ func (v *Visit) Recognize(ctx context.Context, id Identity, name string) (r Reco
 		return r, err
 	}
 	if ref, doubt := id.choose(vms); doubt == nil {
-		return v.c.recognizeDisks(ctx, ref)
+		return v.c.recognizeDisks(ctx, ref, OwnDisks{Spec: id.Spec})
 	}
 	return Recognition{Ambiguous: true}, nil
 }
@@ -55,13 +55,12 @@ func (c *connection) hasNamesake(ctx context.Context, id Identity, name string) 
 	return err == nil && vm.InstanceUUID != "" && !id.matches(vm), err
 }
 
-func (c *connection) recognizeDisks(ctx context.Context, ref moRef) (Recognition, error) {
+func (c *connection) recognizeDisks(ctx context.Context, ref moRef, own OwnDisks) (Recognition, error) {
 	const propPath = "config.files.vmPathName"
 	props, err := c.read(ctx, ref, propDevices, propPath, "snapshot")
 	if err != nil {
 		return Recognition{}, c.failed("reading the VM's disks", err)
 	}
-	var own OwnDisks
 	own.home, _ = path.Split(get[string](props, propPath))
 	r := Recognition{Found: true}
 	r.LeavesDisks = slices.ContainsFunc(own.foreign(hardwareOf(props).devices), func(d *types.VirtualDisk) bool { return d.VDiskId == nil })

@@ -341,7 +341,7 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		Expect(err).NotTo(HaveOccurred())
 		controller, err := devices.FindDiskController("")
 		Expect(err).NotTo(HaveOccurred())
-		disk := devices.CreateDisk(controller, vc.Ref("Datastore", vcenter.Datastore), "")
+		disk := devices.CreateDisk(controller, vc.Ref("Datastore", vcenter.Datastore), "["+vcenter.Datastore+"] "+disks.Name+"/data.vmdk")
 		disk.CapacityInKB = 1 << 20
 		Expect(vm.AddDevice(ctx, disk)).To(Succeed())
 		Expect(vcenter.Done(vm.CreateSnapshot(ctx, "backup", "", false, false))).To(Succeed())
@@ -352,6 +352,10 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 			of("copied", doctor.Problem, "from a copy"), of("moved", doctor.Problem, "by name"), of("cloned", doctor.Warning, "has not booted"), of("lost", doctor.Warning, "no VM has"),
 			of(disks.Name, doctor.Warning, "leaves them on the datastore"), of(disks.Name, doctor.Warning, "delete the snapshot"), of(disks.Name, doctor.Warning, "dashes for dots"),
 		))
+
+		disks.Spec.DataDisks = []infrav1.VSphereDisk{{Name: "etcd", SizeGiB: 1}}
+		api.update(disks)
+		Expect(flaws(api.examine())).NotTo(ContainElement(HaveField("Message", ContainSubstring("disk"))))
 	})
 
 	It("names supervisor-mode objects in any namespace", func() {
