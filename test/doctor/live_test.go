@@ -342,7 +342,7 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		controller, err := devices.FindDiskController("")
 		Expect(err).NotTo(HaveOccurred())
 		disk := devices.CreateDisk(controller, vc.Ref("Datastore", vcenter.Datastore), "["+vcenter.Datastore+"] "+disks.Name+"/data.vmdk")
-		disk.CapacityInKB = 1 << 20
+		disk.Key, disk.CapacityInKB = 2001, 1<<20 // The simulator would give it a lower key than the first.
 		Expect(vm.AddDevice(ctx, disk)).To(Succeed())
 		Expect(vcenter.Done(vm.CreateSnapshot(ctx, "backup", "", false, false))).To(Succeed())
 		of := func(name string, status doctor.Status, words string) OmegaMatcher {
