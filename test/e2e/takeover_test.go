@@ -21,7 +21,7 @@ import (
 // latestCAPV is the way back from any release, since objects are stored as v1beta2 by then.
 var latestCAPV = capv.Release{Version: "v1.17.0", API: "v1beta2"}
 
-var _ = DescribeTableSubtree("A takeover", Label("takeover"), Ordered, func(name string, release capv.Release) {
+var _ = DescribeTableSubtree("A takeover", Label("takeover"), func(name string, release capv.Release) {
 	var (
 		ipam         *capv.IPAM
 		running      []node
@@ -143,8 +143,8 @@ var _ = DescribeTableSubtree("A takeover", Label("takeover"), Ordered, func(name
 		kubectl(ctx, "wait", "--for", "delete", "--timeout", "4m", "secret/"+name+"-vsphere-credentials")
 	})
 },
-	Entry("from CAPV 1.17", "recent", latestCAPV),
-	Entry("from CAPV 1.15, which stores v1beta1", "older", capv.Release{Version: "v1.15.0", API: "v1beta1"}),
+	Entry("from CAPV 1.17", Ordered, "recent", latestCAPV),
+	Entry("from CAPV 1.15, which stores v1beta1", Ordered, "older", capv.Release{Version: "v1.15.0", API: "v1beta1"}),
 )
 
 // writtenForCAPV creates a manifest's vSphere objects as CAPV's users write them, and returns the rest.

@@ -64,15 +64,16 @@ func (k *kubelet) sync(ctx context.Context) error {
 	if err := k.sandbox.Client.List(ctx, &deployments, client.HasLabels{clusterv1.ProviderNameLabel}); err != nil {
 		return err
 	}
+	var failures []error
 	for uid, first := range k.pods {
 		if !slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool { return d.UID == uid && d.Generation == first.deployment.Generation }) {
 			for _, p := range first.replicas() {
 				p.stop()
 			}
 			delete(k.pods, uid)
+			failures = append(failures, first.leaveConversions(ctx))
 		}
 	}
-	var failures []error
 	for i := range deployments.Items {
 		if err := k.syncDeployment(ctx, &deployments.Items[i]); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", deployments.Items[i].Name, err))

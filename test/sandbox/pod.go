@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -14,7 +15,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -126,6 +129,20 @@ func (p *pod) stop() {
 	if p.process != nil {
 		p.process.Stop()
 	}
+}
+
+// leaveConversions points the CRDs of a pod that has ended at a Service again. They
+// outlast their provider, and clusterctl merges the next one's Service into them.
+func (p *pod) leaveConversions(ctx context.Context) error {
+	var crds apiextensionsv1.CustomResourceDefinitionList
+	failures := []error{p.sandbox.Client.List(ctx, &crds, client.MatchingLabels{clusterv1.ProviderNameLabel: p.provider()})}
+	patch := fmt.Appendf(nil, `{"spec":{"conversion":{"webhook":{"clientConfig":{"url":null,"service":{"namespace":%q,"name":"gone"}}}}}}`, p.deployment.Namespace)
+	for _, crd := range crds.Items {
+		if crd.Spec.Conversion.Webhook != nil {
+			failures = append(failures, p.sandbox.Client.Patch(ctx, &crd, client.RawPatch(types.MergePatchType, patch)))
+		}
+	}
+	return errors.Join(failures...)
 }
 
 func (p *pod) mountSecrets(ctx context.Context) error {

@@ -40,7 +40,7 @@ func (m *Manager) syncMachine(ctx context.Context, cluster *infrav1.VSphereClust
 		Network: vm.Status.Network, Conditions: settled(map[string]string{"VirtualMachineProvisioned": "Provisioned"}),
 		Addresses: []clusterv1.MachineAddress{{Type: clusterv1.MachineExternalIP, Address: vm.Status.Addresses[0]}, {Type: clusterv1.MachineInternalDNS, Address: vm.Name}},
 	}
-	machine.Status.Initialization.Provisioned = new(true)
+	machine.Status.Initialization.Provisioned, machine.Status.Deprecated.V1Beta1.V1Beta1Status = new(true), oldConditions("VMProvisioned")
 	return m.api.Status().Update(ctx, machine)
 }
 

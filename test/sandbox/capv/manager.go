@@ -91,6 +91,14 @@ func settled(reasons map[string]string) []metav1.Condition {
 	return all
 }
 
+// oldConditions are those of v1beta1, all true.
+func oldConditions(kinds ...clusterv1.ConditionType) (status infrav1.V1Beta1Status) {
+	for _, kind := range append(kinds, "Ready") {
+		status.Conditions = append(status.Conditions, clusterv1.Condition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
+	}
+	return status
+}
+
 func (m *Manager) syncCluster(ctx context.Context, core *clusterv1.Cluster, infra *infrav1.VSphereCluster) error {
 	if infra.Status.Initialization.Provisioned != nil {
 		return nil

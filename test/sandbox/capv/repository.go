@@ -42,18 +42,16 @@ func (r Release) WriteRepository(dir, vespersComponents string) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		// clusterctl merges a CRD into the one that is there, which may have a webhook.
-		documents = append(documents, bytes.Replace(text, []byte(`"strategy":"None"`), []byte(`"strategy":"None","webhook":null`), 1))
+		documents = append(documents, text)
 	}
 	dir = filepath.Join(dir, "infrastructure-vsphere", r.Version)
 	const name = "infrastructure-components.yaml"
 	return filepath.Join(dir, name), process.WriteFiles(dir, map[string][]byte{name: bytes.Join(documents, []byte("\n---\n")), "metadata.yaml": series})
 }
 
-// asCAPVs leaves a CRD one version, which needs no webhook, and takes out the CEL rules, which CAPV does not have.
+// asCAPVs leaves a CRD one version, so that its webhook is never called, and takes out the CEL rules, which CAPV does not have.
 func (r Release) asCAPVs(crd *apiextensionsv1.CustomResourceDefinition) *apiextensionsv1.CustomResourceDefinition {
-	crd.Annotations, crd.Labels = nil, map[string]string{"cluster.x-k8s.io/" + r.API: r.API}
-	crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}
+	crd.Labels = map[string]string{"cluster.x-k8s.io/" + r.API: r.API}
 	crd.Spec.Versions = slices.DeleteFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name != r.API })
 	version := &crd.Spec.Versions[0]
 	version.Storage, version.Deprecated, version.DeprecationWarning = true, false, nil

@@ -130,5 +130,6 @@ func (m *Manager) report(ctx context.Context, vm *infrav1.VSphereVM, seen *mo.Vi
 		Network:    []infrav1.NetworkStatus{{Connected: new(true), IPAddrs: addresses, MACAddr: macOf(seen), NetworkName: seen.Guest.Net[0].Network}},
 		Conditions: settled(map[string]string{"VirtualMachineProvisioned": "Provisioned", "VCenterAvailable": "Available", "IPAddressClaimsFulfilled": "Fulfilled"}),
 	}
+	vm.Status.Deprecated.V1Beta1.V1Beta1Status = oldConditions("VMProvisioned", "VCenterAvailable", "IPAddressClaimed")
 	return m.api.Status().Update(ctx, vm)
 }
