@@ -24,7 +24,7 @@ var _ = Describe("make smoke", func() {
 		Expect(vc.History(runName(output))).To(Equal([]string{"CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "ReconfigVM_Task", "ShutdownGuest", "Destroy_Task"}))
 		Expect(vc.CloneSpec(runName(output)).Location.Folder).To(HaveValue(Not(Equal(parent.Reference()))))
 		expectNothingLeft()
-		Expect(vc.Sessions(ctx, "")).To(BeEmpty())
+		Expect(vc.Calls()["Logout"]).To(BeNumerically(">=", vc.Calls()["Login"]-1), "only the manager, if it is slow to stop, may be killed before it logs out")
 		Expect(os.ReadDir(env["TMPDIR"])).To(BeEmpty())
 	})
 
@@ -52,7 +52,7 @@ var _ = Describe("make smoke", func() {
 		Expect(syscall.Kill(-session.Command.Process.Pid, syscall.SIGINT)).To(Succeed())
 		Eventually(session).Should(gbytes.Say("Cleaning up the machine"))
 		finishClone()
-		output := finish(session, 128+int(syscall.SIGINT))
+		output := finish(session, 128+int(syscall.SIGINT), 2) // make ignores the signal if the tests run in the background.
 		Expect(output).To(ContainSubstring("FAILED: Creating the machine: interrupted"))
 		Expect(vc.History(runName(output))).To(ContainElements("CloneVM_Task", "Destroy_Task"))
 		expectNothingLeft()
@@ -77,6 +77,7 @@ var _ = Describe("make smoke", func() {
 		Entry("a template", "VSPHERE_TEMPLATE", "ubunto", 1, 1, `"ubunto" was not found`),
 		Entry("an address", "SMOKE_ADDRESS", "192.0.2.7", 2, 0, "SMOKE_ADDRESS"),
 		Entry("a timeout", "SMOKE_TIMEOUT", "20", 2, 0, "SMOKE_TIMEOUT"),
+		Entry("too little time", "SMOKE_TIMEOUT", "1ns", 1, 0, "not done within SMOKE_TIMEOUT"),
 		Entry("a CA file", "SMOKE_CA_FILE", "absent.pem", 2, 0, "SMOKE_CA_FILE"),
 	)
 })

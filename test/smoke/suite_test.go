@@ -86,9 +86,9 @@ func makeSmoke() *gexec.Session {
 }
 
 // finish returns what a command has printed, which never has the password.
-func finish(session *gexec.Session, status int) string {
+func finish(session *gexec.Session, statuses ...int) string {
 	GinkgoHelper()
-	Expect(session.Wait(5 * time.Minute)).To(gexec.Exit(status))
+	Expect(session.Wait(5 * time.Minute).ExitCode()).To(BeElementOf(statuses))
 	output := string(session.Out.Contents())
 	Expect(output).NotTo(ContainSubstring(strings.Fields(vcenter.Password)[0]))
 	return output
