@@ -103,7 +103,7 @@ func (s *strictVM) clone(ctx *simulator.Context, req *types.CloneVM_Task) (types
 	return ref, nil
 }
 
-// adaptDevices points disk edits at the clone's own files, and gives new cards their keys and unique MAC addresses.
+// adaptDevices points disk edits at the clone's own files, gives new disks and cards vCenter's keys, and the cards unique MAC addresses.
 func (v *VCenter) adaptDevices(changes []types.BaseVirtualDeviceConfigSpec, own object.VirtualDeviceList) {
 	key := int32(firstCardKey)
 	for _, change := range changes {
@@ -112,6 +112,8 @@ func (v *VCenter) adaptDevices(changes []types.BaseVirtualDeviceConfigSpec, own 
 		case *types.VirtualDisk:
 			if spec.Operation == types.VirtualDeviceConfigSpecOperationEdit {
 				device.Backing = own.FindByKey(device.Key).GetVirtualDevice().Backing
+			} else if bus, ok := own.FindByKey(device.ControllerKey).(types.BaseVirtualSCSIController); ok && device.Key < 0 {
+				device.Key = 2000 + 16*bus.GetVirtualSCSIController().BusNumber + *device.UnitNumber
 			}
 		case types.BaseVirtualEthernetCard:
 			if card := device.GetVirtualEthernetCard(); spec.Operation == types.VirtualDeviceConfigSpecOperationAdd {
