@@ -118,13 +118,10 @@ func Convert_v1beta2_FailureDomain_To_v1beta1_FailureDomain(in *infrav1.FailureD
 	return nil
 }
 
-// defaultPort is the CRDs' default, which the API server does not put in the place of a 0.
-const defaultPort = 6443
-
 func Convert_v1beta1_APIEndpoint_To_v1beta2_APIEndpoint(in *APIEndpoint, out *infrav1.APIEndpoint, s conversion.Scope) error {
 	err := autoConvert_v1beta1_APIEndpoint_To_v1beta2_APIEndpoint(in, out, s)
 	if in.Host != "" && in.Port == 0 {
-		out.Port = defaultPort
+		out.Port = infrav1.DefaultAPIServerPort // The API server does not default a 0.
 	}
 	return err
 }

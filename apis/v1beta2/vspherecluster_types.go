@@ -59,6 +59,9 @@ type VSphereClusterSpec struct {
 	DisableClusterModule *bool `json:"disableClusterModule,omitempty"`
 }
 
+// DefaultAPIServerPort is the port of an APIEndpoint that gives none.
+const DefaultAPIServerPort = 6443
+
 // APIEndpoint is the address of an API server.
 type APIEndpoint struct {
 	// host is a bare host name or address. Cluster API copies it as it stands.

@@ -12,9 +12,13 @@ func keepBlanks(from, to any) {
 	case map[string]any:
 		to, _ := to.(map[string]any)
 		for key, value := range from {
-			if converted, found := to[key]; found {
+			switch converted, found := to[key]; {
+			case found:
 				keepBlanks(value, converted)
-			} else if to != nil && isBlank(value) && !slices.Contains(neverBlank, key) {
+			case to == nil || slices.Contains(neverBlank, key):
+			case key == "controlPlaneEndpoint": // It was {host: "", port: 0}, and the port gets its default.
+				to[key] = map[string]any{"host": ""}
+			case isBlank(value):
 				to[key] = value
 			}
 		}

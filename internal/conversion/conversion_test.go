@@ -170,7 +170,7 @@ func TestWhatEachVersionSays(t *testing.T) {
 
 func TestWhatV1Beta2WouldRefuseIsLeftOut(t *testing.T) {
 	for _, c := range []struct{ kind, from, want string }{
-		{"VSphereCluster", `spec: {controlPlaneEndpoint: {host: "", port: 0}}`, `spec: {}`},
+		{"VSphereCluster", `spec: {controlPlaneEndpoint: {host: "", port: 0}}`, `spec: {controlPlaneEndpoint: {host: ""}}`},
 		{"VSphereCluster", `spec: {controlPlaneEndpoint: {host: a, port: 0}}`, `spec: {controlPlaneEndpoint: {host: a, port: 6443}}`},
 		{"VSphereCluster", ``, `spec: {}`},
 		{"VSphereVM", `spec: {cloneMode: "", numCPUs: 0, diskGiB: 0, memoryMiB: 0, bootstrapRef: {}}`, `spec: {}`},

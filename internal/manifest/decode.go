@@ -15,11 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	controlplanev1beta1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1"
 	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
 
+	infrav1beta1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta1"
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
@@ -30,6 +33,10 @@ var scheme = func() *runtime.Scheme {
 	s.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Secret{}, &corev1.Namespace{})
 	s.AddKnownTypes(clusterv1.GroupVersion, &clusterv1.Cluster{}, &clusterv1.ClusterClass{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.Machine{})
 	s.AddKnownTypes(controlplanev1.GroupVersion, &controlplanev1.KubeadmControlPlane{}, &controlplanev1.KubeadmControlPlaneTemplate{})
+	utilruntime.Must(infrav1beta1.AddToScheme(s))
+	s.AddKnownTypes(clusterv1beta1.GroupVersion,
+		&clusterv1beta1.Cluster{}, &clusterv1beta1.ClusterClass{}, &clusterv1beta1.MachineDeployment{}, &clusterv1beta1.MachineSet{}, &clusterv1beta1.Machine{})
+	s.AddKnownTypes(controlplanev1beta1.GroupVersion, &controlplanev1beta1.KubeadmControlPlane{}, &controlplanev1beta1.KubeadmControlPlaneTemplate{})
 	return s
 }()
 
@@ -52,6 +59,7 @@ func (m *Manifest) add(ctx context.Context, place string, document []byte) {
 	case scheme.Recognizes(gvk):
 		if object := m.decode(ctx, place+": "+Name(&raw), &raw); object != nil {
 			m.keep(object)
+			m.keepSource(object, &raw)
 		}
 	default:
 		m.passOver(place+": "+Name(&raw), &raw)
@@ -61,16 +69,17 @@ func (m *Manifest) add(ctx context.Context, place string, document []byte) {
 // passOver remarks on an object that looks like one of those that are read.
 func (m *Manifest) passOver(subject string, raw *unstructured.Unstructured) {
 	gvk := raw.GroupVersionKind()
+	versions := scheme.VersionsForGroupKind(gvk.GroupKind())
 	ours := strings.HasPrefix(strings.ToLower(gvk.Kind), "vsphere")
 	switch {
 	case ours && scheme.Recognizes(infrav1.GroupVersion.WithKind(gvk.Kind)):
-		m.refuse(subject, "apiVersion %s is not served: this release serves only %s", raw.GetAPIVersion(), infrav1.GroupVersion)
+		m.refuse(subject, "apiVersion %s is not served: use %s", raw.GetAPIVersion(), infrav1.GroupVersion)
 	case ours && gvk.Group == infrav1.GroupVersion.Group:
 		m.refuse(subject, "kind %s does not exist", gvk.Kind)
 	case gvk.Group == infrav1.GroupVersion.Group:
 		m.skip(subject, "it is not one of Vesper's kinds")
-	case len(scheme.VersionsForGroupKind(gvk.GroupKind())) > 0:
-		m.skip(subject, "apiVersion %s is not read, only %s", raw.GetAPIVersion(), scheme.VersionsForGroupKind(gvk.GroupKind())[0])
+	case len(versions) > 0:
+		m.skip(subject, "apiVersion %s is not read, only %v", raw.GetAPIVersion(), versions)
 	}
 }
 
@@ -81,7 +90,7 @@ func (m *Manifest) decode(ctx context.Context, subject string, raw *unstructured
 		return nil
 	}
 	var errs []error
-	if raw.GroupVersionKind().GroupVersion() == infrav1.GroupVersion {
+	if raw.GroupVersionKind().Group == infrav1.GroupVersion.Group {
 		var unknown []string
 		unknown, errs = admit(ctx, raw)
 		for _, path := range unknown {
@@ -91,7 +100,7 @@ func (m *Manifest) decode(ctx context.Context, subject string, raw *unstructured
 	if raw.GetName() == "" && raw.GetGenerateName() == "" {
 		errs = append(errs, field.Required(field.NewPath("metadata", "name"), ""))
 	}
-	object, err := toTyped(raw)
+	object, err := toTyped(ctx, raw)
 	if len(errs) == 0 && err == nil {
 		return object
 	}
@@ -104,7 +113,7 @@ func (m *Manifest) decode(ctx context.Context, subject string, raw *unstructured
 	return nil
 }
 
-func toTyped(raw *unstructured.Unstructured) (client.Object, error) {
+func toTyped(ctx context.Context, raw *unstructured.Unstructured) (client.Object, error) {
 	blank, _ := scheme.New(raw.GroupVersionKind()) // The kind is known.
 	object, ok := blank.(client.Object)
 	if !ok {
@@ -117,6 +126,11 @@ func toTyped(raw *unstructured.Unstructured) (client.Object, error) {
 	if secret, ok := object.(*corev1.Secret); ok {
 		return secret, finishSecret(secret, err)
 	}
+	if err != nil {
+		return nil, err
+	}
+	stored, err := toStored(ctx, object)
+	object, _ = stored.(client.Object)
 	return object, err
 }
 

@@ -10,9 +10,11 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -26,6 +28,8 @@ type Manifest struct {
 	Remarks []Remark
 
 	objects []client.Object
+	// sources are the templates as they were written, which is what a ClusterClass's patches apply to.
+	sources map[client.Object]*unstructured.Unstructured
 }
 
 // Remark says what is wrong with a document, or why it was left out.
@@ -86,6 +90,15 @@ func (m *Manifest) keep(object client.Object) {
 	m.objects = append(slices.DeleteFunc(m.objects, func(other client.Object) bool {
 		return object.GetName() != "" && other.GetName() == object.GetName() && Name(other) == Name(object)
 	}), object)
+}
+
+func (m *Manifest) keepSource(object client.Object, raw *unstructured.Unstructured) {
+	if m.sources == nil {
+		m.sources = map[client.Object]*unstructured.Unstructured{}
+	}
+	if strings.HasSuffix(raw.GetKind(), "Template") {
+		m.sources[object] = raw
+	}
 }
 
 // Objects lists everything that was read, in order.

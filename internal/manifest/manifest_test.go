@@ -54,6 +54,7 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 		"empty documents":  "# Title\n---\n---\n" + cluster + "--- # Next\n\n---\n" + secret + "---\n# End\n",
 		"other kinds":      both + "---\napiVersion: v1\nkind: ConfigMap\ndata: {a: '${B}'}\n",
 		"an earlier twin":  strings.Replace(cluster, "vc.example", "old.example", 1) + "---\n" + both,
+		"v1beta1":          strings.Replace(both, "v1beta2", "v1beta1", 1),
 		"with status":      secret + "---\n" + cluster + "status: {ready: true}\n",
 		"a stream of JSON": "\ufeff" + clusterJSON + "\r\n" + secretJSON,
 		"a List":           `{"apiVersion": "v1", "kind": "List", "items": [` + clusterJSON + ",\n\t" + secretJSON + "]}",
@@ -70,19 +71,19 @@ func TestReadTakesFilesAsPeopleSaveThem(t *testing.T) {
 func TestRemarksNameTheDocumentAndTheCause(t *testing.T) {
 	edit := func(from, to string) string { return strings.Replace(cluster, from, to, 1) }
 	for want, document := range map[string]string{
-		"spec.Server: unknown field":           edit("  server", "  Server: a\n  server"),
-		"metadata.label: unknown field":        edit("{name: demo}", "{name: demo, label: a}"),
-		"metadata.name: Required":              edit("{name: demo}", "{}"),
-		"spec.server: Invalid value":           edit("vc.example", "http://vc.example"),
-		"port in body must be of type integer": cluster + "    port: https\n",
-		"spec.server has ${VSPHERE_SERVER}":    edit("vc.example", "${VSPHERE_SERVER}"),
-		"v1beta1 is not served":                edit("v1beta2", "v1beta1"),
-		"kind VsphereCluster does not exist":   edit("VSphere", "Vsphere"),
-		"not one of Vesper's kinds":            edit("VSphere", "VShpere"),
-		"both apiVersion and kind":             edit("kind:", "Kind:"),
-		"line 5: found character":              edit("  server", "\tserver"),
-		"not a Kubernetes object":              "no such variable",
-		"only cluster.x-k8s.io/v1beta2":        "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\n",
+		"spec.Server: unknown field":            edit("  server", "  Server: a\n  server"),
+		"metadata.label: unknown field":         edit("{name: demo}", "{name: demo, label: a}"),
+		"metadata.name: Required":               edit("{name: demo}", "{}"),
+		"spec.server: Invalid value":            edit("vc.example", "http://vc.example"),
+		"port in body must be of type integer":  cluster + "    port: https\n",
+		"spec.server has ${VSPHERE_SERVER}":     edit("vc.example", "${VSPHERE_SERVER}"),
+		"v1alpha4 is not served":                edit("v1beta2", "v1alpha4"),
+		"kind VsphereCluster does not exist":    edit("VSphere", "Vsphere"),
+		"not one of Vesper's kinds":             edit("VSphere", "VShpere"),
+		"both apiVersion and kind":              edit("kind:", "Kind:"),
+		"line 5: found character":               edit("  server", "\tserver"),
+		"not a Kubernetes object":               "no such variable",
+		"cluster.x-k8s.io/v1alpha4 is not read": "apiVersion: cluster.x-k8s.io/v1alpha4\nkind: Cluster\n",
 	} {
 		g := NewWithT(t)
 		g.Expect(read(g, secret+"---\n"+document).Remarks).To(ConsistOf(And(

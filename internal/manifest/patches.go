@@ -9,11 +9,14 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	runtimehooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
 	"sigs.k8s.io/cluster-api/core/reconcilers/topology/cluster/patches/inline"
 	"sigs.k8s.io/cluster-api/core/reconcilers/topology/cluster/patches/variables"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/conversion"
 )
 
 // holder is what a template is patched for. It decides which patches apply, and adds variables.
@@ -60,13 +63,36 @@ func patched[T client.Object](ctx context.Context, t *topology, ref clusterv1.Cl
 		return none
 	}
 	subject := fmt.Sprintf("%s: %s %s, once patched", Name(t.cluster), ref.Kind, ref.Name)
-	raw, err := t.applyPatches(ctx, template, h)
+	raw, err := inVersion(t.sources[template], ref.APIVersion)
+	if err == nil {
+		raw, err = t.applyPatches(ctx, raw, h)
+	}
 	if err != nil {
 		t.refuse(subject, "%v", err)
 		return none
 	}
 	result, _ := t.decode(ctx, subject, raw).(T)
 	return result
+}
+
+// inVersion returns a template as Cluster API reads it: in the version that the class refers to, which its patches select and spell.
+func inVersion(template *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
+	if apiVersion == "" || apiVersion == template.GetAPIVersion() {
+		return template, nil
+	}
+	kind := schema.FromAPIVersionAndKind(apiVersion, template.GetKind())
+	if !scheme.Recognizes(kind) {
+		return nil, fmt.Errorf("the ClusterClass refers to it as %s, which is not served", apiVersion)
+	}
+	text, err := template.MarshalJSON()
+	if err == nil {
+		text, err = conversion.JSON(text, kind.GroupVersion())
+	}
+	if err != nil {
+		return nil, err
+	}
+	converted := &unstructured.Unstructured{}
+	return converted, converted.UnmarshalJSON(text)
 }
 
 // applyPatches leaves selectors, conditions and values to Cluster API's own code.

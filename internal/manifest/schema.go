@@ -14,15 +14,15 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
 
-	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/config/crd"
 )
 
-// kindSchema is one CRD, in the forms that the API server's own code takes.
+// kindSchema is one version of a CRD, in the forms that the API server's own code takes.
 type kindSchema struct {
 	structure *schema.Structural
 	values    validation.SchemaValidator
@@ -35,7 +35,7 @@ func admit(ctx context.Context, raw *unstructured.Unstructured) (unknown []strin
 	if err != nil {
 		return nil, []error{err}
 	}
-	s, found := all[raw.GetKind()]
+	s, found := all[metav1.TypeMeta{APIVersion: raw.GetAPIVersion(), Kind: raw.GetKind()}]
 	if !found {
 		return nil, []error{fmt.Errorf("kind %s does not exist", raw.GetKind())}
 	}
@@ -57,8 +57,8 @@ func admit(ctx context.Context, raw *unstructured.Unstructured) (unknown []strin
 	return unknown, errs
 }
 
-var schemas = sync.OnceValues(func() (map[string]kindSchema, error) {
-	all := map[string]kindSchema{}
+var schemas = sync.OnceValues(func() (map[metav1.TypeMeta]kindSchema, error) {
+	all := map[metav1.TypeMeta]kindSchema{}
 	files, err := crd.Bases.ReadDir("bases")
 	for _, file := range files {
 		if err := loadSchema(all, "bases/"+file.Name()); err != nil {
@@ -68,7 +68,7 @@ var schemas = sync.OnceValues(func() (map[string]kindSchema, error) {
 	return all, err
 })
 
-func loadSchema(all map[string]kindSchema, file string) error {
+func loadSchema(all map[metav1.TypeMeta]kindSchema, file string) error {
 	var definition apiextensionsv1.CustomResourceDefinition
 	text, err := crd.Bases.ReadFile(file)
 	if err != nil {
@@ -77,23 +77,27 @@ func loadSchema(all map[string]kindSchema, file string) error {
 	if err := yaml.Unmarshal(text, &definition); err != nil {
 		return err
 	}
-	var props apiextensions.JSONSchemaProps
 	for _, version := range definition.Spec.Versions {
-		if version.Name == infrav1.GroupVersion.Version {
-			err = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil)
+		kind := metav1.TypeMeta{APIVersion: definition.Spec.Group + "/" + version.Name, Kind: definition.Spec.Names.Kind}
+		if all[kind], err = newKindSchema(version.Schema.OpenAPIV3Schema); err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return err
+	return nil
+}
+
+func newKindSchema(written *apiextensionsv1.JSONSchemaProps) (kindSchema, error) {
+	var props apiextensions.JSONSchemaProps
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(written, &props, nil); err != nil {
+		return kindSchema{}, err
 	}
 	structure, err := schema.NewStructural(&props)
 	if err != nil {
-		return err
+		return kindSchema{}, err
 	}
 	values, _, err := validation.NewSchemaValidator(&props)
-	all[definition.Spec.Names.Kind] = kindSchema{
+	return kindSchema{
 		structure: structure, values: values,
 		rules: sync.OnceValue(func() *cel.Validator { return cel.NewValidator(structure, true, celconfig.PerCallLimit) }),
-	}
-	return err
+	}, err
 }

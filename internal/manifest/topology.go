@@ -157,6 +157,7 @@ func (t *topology) addMachineTemplate(ctx context.Context, name metav1.ObjectMet
 	if template == nil {
 		return ref
 	}
+	name.Annotations = template.Annotations // One of them holds what only v1beta1 can say.
 	template.ObjectMeta = name
 	t.made = append(t.made, template)
 	return clusterv1.ContractVersionedObjectReference{APIGroup: infrav1.GroupVersion.Group, Kind: template.Kind, Name: template.Name}

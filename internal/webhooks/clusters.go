@@ -1,6 +1,7 @@
 package webhooks
 
 import (
+	"cmp"
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,9 +30,14 @@ func checkIdentity(spec infrav1.VSphereClusterIdentitySpec) error {
 }
 
 func updateClusterTemplate(ctx context.Context, before, after *infrav1.VSphereClusterTemplate) (admission.Warnings, error) {
-	was, is := before.Spec.Template.Spec, after.Spec.Template.Spec
-	defaultToFalse(&was.DisableClusterModule, &is.DisableClusterModule)
-	return nil, checkTemplateUpdate(ctx, after, was, is)
+	return nil, checkTemplateUpdate(ctx, after, withClusterDefaults(before.Spec.Template.Spec), withClusterDefaults(after.Spec.Template.Spec))
+}
+
+// withClusterDefaults is withDefaults for a cluster.
+func withClusterDefaults(spec infrav1.VSphereClusterSpec) infrav1.VSphereClusterSpec {
+	spec.ControlPlaneEndpoint.Port = cmp.Or(spec.ControlPlaneEndpoint.Port, infrav1.DefaultAPIServerPort)
+	defaultToFalse(&spec.DisableClusterModule)
+	return spec
 }
 
 func updateFailureDomain(_ context.Context, before, after *infrav1.VSphereFailureDomain) (admission.Warnings, error) {
