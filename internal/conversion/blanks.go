@@ -12,15 +12,10 @@ func keepBlanks(from, to any) {
 	case map[string]any:
 		to, _ := to.(map[string]any)
 		for key, value := range from {
-			switch converted, found := to[key]; {
-			case found:
-				keepBlanks(value, converted)
-			case to == nil || slices.Contains(neverBlank, key):
-			case key == "controlPlaneEndpoint": // It was {host: "", port: 0}, and the port gets its default.
-				to[key] = map[string]any{"host": ""}
-			case isBlank(value):
-				to[key] = value
+			if blank := blankFor(value); blank != nil && to != nil && to[key] == nil && !slices.Contains(neverBlank, key) {
+				to[key] = blank
 			}
+			keepBlanks(value, to[key])
 		}
 	case []any:
 		to, _ := to.([]any)
@@ -30,18 +25,20 @@ func keepBlanks(from, to any) {
 	}
 }
 
-func isBlank(value any) bool {
+// blankFor returns what stands in for a value that the conversion left out, or nil.
+// A 0 stays out, since v1beta2 refuses it where v1beta1 takes it for unset.
+func blankFor(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		for _, member := range value {
-			if !isBlank(member) {
-				return false
-			}
-		}
-		return true
+		return map[string]any{}
 	case []any:
-		return len(value) == 0
-	default:
-		return value == ""
+		if len(value) == 0 {
+			return value
+		}
+	case string:
+		if value == "" {
+			return value
+		}
 	}
+	return nil
 }

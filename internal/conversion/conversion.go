@@ -3,7 +3,12 @@ package conversion
 
 import (
 	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -31,9 +36,12 @@ func Object(object runtime.Object, version schema.GroupVersion) (runtime.Object,
 
 // JSON converts an object's text. Unlike Object, it keeps the spec's blank values.
 func JSON(text []byte, version schema.GroupVersion) ([]byte, error) {
-	object, err := runtime.Decode(decoder, text)
+	object, err := runtime.Decode(decoder, clampRouteMetrics(text))
 	if err != nil {
 		return nil, err
+	}
+	if meta, ok := object.(metav1.Object); ok {
+		meta.SetManagedFields(nil) // They are most of the text, and the API server puts its own copy back.
 	}
 	if object, err = scheme.UnsafeConvertToVersion(object, version); err != nil {
 		return nil, err
@@ -52,6 +60,18 @@ func JSON(text []byte, version schema.GroupVersion) ([]byte, error) {
 	}
 	keepBlanks(from.Spec, to.Spec)
 	return json.Marshal(to)
+}
+
+var longRouteMetric = regexp.MustCompile(`"routeMetric":\d{10,}`)
+
+// clampRouteMetrics covers the one field that CAPV stored with 64 bits and we hold in 32.
+// A single object that cannot be decoded would make its whole kind unreadable.
+func clampRouteMetrics(text []byte) []byte {
+	return longRouteMetric.ReplaceAllFunc(text, func(field []byte) []byte {
+		name, digits, _ := strings.Cut(string(field), ":")
+		metric, _ := strconv.ParseInt(digits, 10, 32) // Out of range, it is the nearest that fits.
+		return fmt.Appendf(nil, "%s:%d", name, metric)
+	})
 }
 
 // document is an object of any kind, of which only the spec is parsed.

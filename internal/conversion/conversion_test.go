@@ -168,10 +168,18 @@ func TestWhatEachVersionSays(t *testing.T) {
 	}
 }
 
-func TestWhatV1Beta2WouldRefuseIsLeftOut(t *testing.T) {
+func TestWhatV1Beta2CannotHold(t *testing.T) {
 	for _, c := range []struct{ kind, from, want string }{
 		{"VSphereCluster", `spec: {controlPlaneEndpoint: {host: "", port: 0}}`, `spec: {controlPlaneEndpoint: {host: ""}}`},
 		{"VSphereCluster", `spec: {controlPlaneEndpoint: {host: a, port: 0}}`, `spec: {controlPlaneEndpoint: {host: a, port: 6443}}`},
+		{
+			"VSphereVM", `spec: {network: {devices: [{dhcp4Overrides: {routeMetric: 4294967295}, dhcp6Overrides: {routeMetric: 2000000000}}]}}`,
+			`spec: {network: {devices: [{dhcp4Overrides: {routeMetric: 2147483647}, dhcp6Overrides: {routeMetric: 2000000000}}]}}`,
+		},
+		{
+			"VSphereClusterTemplate", `spec: {template: {spec: {server: "", controlPlaneEndpoint: {host: "", port: 0}}}}`,
+			`spec: {template: {spec: {server: "", controlPlaneEndpoint: {host: ""}}}}`,
+		},
 		{"VSphereCluster", ``, `spec: {}`},
 		{"VSphereVM", `spec: {cloneMode: "", numCPUs: 0, diskGiB: 0, memoryMiB: 0, bootstrapRef: {}}`, `spec: {}`},
 	} {

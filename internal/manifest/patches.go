@@ -63,7 +63,7 @@ func patched[T client.Object](ctx context.Context, t *topology, ref clusterv1.Cl
 		return none
 	}
 	subject := fmt.Sprintf("%s: %s %s, once patched", Name(t.cluster), ref.Kind, ref.Name)
-	raw, err := inVersion(t.sources[template], ref.APIVersion)
+	raw, err := inVersion(ctx, t.sources[template], ref.APIVersion)
 	if err == nil {
 		raw, err = t.applyPatches(ctx, raw, h)
 	}
@@ -76,7 +76,7 @@ func patched[T client.Object](ctx context.Context, t *topology, ref clusterv1.Cl
 }
 
 // inVersion returns a template as Cluster API reads it: in the version that the class refers to, which its patches select and spell.
-func inVersion(template *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
+func inVersion(ctx context.Context, template *unstructured.Unstructured, apiVersion string) (*unstructured.Unstructured, error) {
 	if apiVersion == "" || apiVersion == template.GetAPIVersion() {
 		return template, nil
 	}
@@ -92,7 +92,11 @@ func inVersion(template *unstructured.Unstructured, apiVersion string) (*unstruc
 		return nil, err
 	}
 	converted := &unstructured.Unstructured{}
-	return converted, converted.UnmarshalJSON(text)
+	if err := converted.UnmarshalJSON(text); err != nil {
+		return nil, err
+	}
+	admit(ctx, converted) // For its defaults. What is wrong with it is reported once it is patched.
+	return converted, nil
 }
 
 // applyPatches leaves selectors, conditions and values to Cluster API's own code.

@@ -30,12 +30,12 @@ var _ = Describe("A v1beta1 manifest", func() {
 	})
 
 	It("has its templates converted for a class that refers to them as v1beta2", func() {
-		mixed := strings.NewReplacer(
-			"{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1", "{apiVersion: infrastructure.cluster.x-k8s.io/v1beta2",
-			"guestSoftPowerOffTimeout, value: 2m", "guestSoftPowerOffTimeoutSeconds, value: 120",
-			"replace\n        path: /spec/template/spec/controlPlaneEndpoint/port", "add\n        path: /spec/template/spec/controlPlaneEndpoint/port",
-		).Replace(fill("class"))
-		report := examine(mixed)
+		templates, class, found := strings.Cut(fill("class"), "kind: ClusterClass")
+		Expect(found).To(BeTrue())
+		report := examine(templates + "kind: ClusterClass" + strings.NewReplacer(
+			"infrastructure.cluster.x-k8s.io/v1beta1", "infrastructure.cluster.x-k8s.io/v1beta2",
+			"guestSoftPowerOffTimeout", "guestSoftPowerOffTimeoutSeconds", "value: 2m", "value: 120",
+		).Replace(class))
 		Expect(report.Problems).To(BeZero(), "%v", flaws(report))
 		Expect(report.Findings).To(ContainElement(finding(doctor.OK, doctor.CheckSpace, "2 machines")))
 	})

@@ -15,9 +15,33 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
 )
 
+// leastCloudProvider gives every cluster of the namespace the DaemonSet that the sandbox's cloud provider waits for.
+const leastCloudProvider = `
+apiVersion: addons.cluster.x-k8s.io/v1beta1
+kind: ClusterResourceSet
+metadata: {name: cloud-provider}
+spec:
+  clusterSelector: {matchExpressions: [{key: no-cloud-provider, operator: DoesNotExist}]}
+  resources: [{kind: ConfigMap, name: cloud-provider}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: cloud-provider}
+data:
+  data: |
+    apiVersion: apps/v1
+    kind: DaemonSet
+    metadata: {namespace: kube-system, name: vsphere-cloud-controller-manager}
+    spec:
+      selector: {matchLabels: {app: cloud-provider}}
+      template:
+        metadata: {labels: {app: cloud-provider}}
+        spec: {containers: [{name: manager, image: none}]}
+`
+
 var _ = Describe("Clusters that are written in v1beta1", Label("v1beta1"), Ordered, func() {
 	const plain, classy = "older", "oldclass"
-	files, manifests := map[string]string{plain: "cluster.yaml", classy: "class.yaml"}, map[string]string{}
+	files, manifests := map[string]string{plain: "cluster.yaml", classy: "class.yaml"}, map[string]string{"add-ons": leastCloudProvider}
 
 	applyAll := func(ctx context.Context) {
 		GinkgoHelper()
