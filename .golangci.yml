@@ -50,6 +50,10 @@ linters:
     - path: ^apis/v1beta1/conversion_
       linters: [revive, staticcheck]
       text: Convert_
+    # Serving v1beta1 takes Cluster API's types for it.
+    - path: ^(apis|internal/loop|internal/manifest|test/integration)/
+      linters: [staticcheck]
+      text: when support for v1beta1 will be dropped
     # The sandbox exists to run the programs in bin/, on files that it names itself.
     - path: ^test/sandbox/
       linters: [gosec]

@@ -13,7 +13,7 @@ type DeprecatedStatus struct {
 type V1Beta1Status struct {
 	// conditions repeat the current ones under their older names, with a severity.
 	// +optional
-	Conditions clusterv1.Conditions `json:"conditions,omitempty"` //nolint:staticcheck // It is v1beta1's type.
+	Conditions clusterv1.Conditions `json:"conditions,omitempty"`
 }
 
 // DeprecatedMachineStatus is the DeprecatedStatus of a VSphereMachine or a VSphereVM.
