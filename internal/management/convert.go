@@ -2,6 +2,7 @@ package management
 
 import (
 	"context"
+	"reflect"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,13 +17,11 @@ import (
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1" //nolint:staticcheck // Cluster API 1.10 serves nothing newer.
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
-	controlplaneconversion "sigs.k8s.io/cluster-api/controlplane/kubeadm/webhooks/conversion"
-	coreconversion "sigs.k8s.io/cluster-api/core/webhooks/conversion"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
 	infrav1beta1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta1"
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/manifest"
 )
 
 // oldVersion is what Cluster API stores before 1.11, and CAPV before 1.16.
@@ -40,36 +39,21 @@ var Scheme = func() *runtime.Scheme {
 	return s
 }()
 
-// converters are those of Cluster API's webhooks, since its scheme's conversions leave references out. Ours are whole.
-var converters = map[string]conversion.Converter{
-	"Cluster":             built(coreconversion.Cluster),
-	"MachineDeployment":   built(coreconversion.MachineDeployment),
-	"MachineSet":          built(coreconversion.MachineSet),
-	"KubeadmControlPlane": built(controlplaneconversion.KubeadmControlPlane),
-}
-
-func built(build func(*runtime.Scheme) (conversion.Converter, error)) conversion.Converter {
-	converter, err := build(Scheme)
-	utilruntime.Must(err)
-	return converter
-}
-
 func itemKind(gvk schema.GroupVersionKind) schema.GroupKind {
 	return schema.GroupKind{Group: gvk.Group, Kind: strings.TrimSuffix(gvk.Kind, "List")}
 }
 
 func convert(ctx context.Context, old, into runtime.Object) error {
-	gvk, err := apiutil.GVKForObject(into, Scheme)
+	gvk, err := apiutil.GVKForObject(old, Scheme)
 	if err != nil {
 		return err
 	}
-	converter, found := converters[gvk.Kind]
-	if !found {
-		return Scheme.Convert(old, into, nil)
+	old.GetObjectKind().SetGroupVersionKind(gvk)
+	converted, err := manifest.Current(ctx, old)
+	if err == nil {
+		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(converted).Elem())
 	}
-	old.GetObjectKind().SetGroupVersionKind(gvk.GroupKind().WithVersion(oldVersion))
-	into.GetObjectKind().SetGroupVersionKind(gvk)
-	return converter.ConvertObject(ctx, old, into)
+	return err
 }
 
 func convertList(ctx context.Context, old, into runtime.Object, itemGVK schema.GroupVersionKind) error {

@@ -20,3 +20,8 @@ func Refusals(ctx context.Context, object client.Object) []error {
 	_, errs := admit(ctx, &unstructured.Unstructured{Object: fields})
 	return errs
 }
+
+// Current returns a v1beta1 object of Cluster API's or ours as v1beta2. It must have its kind set.
+func Current(ctx context.Context, object runtime.Object) (runtime.Object, error) {
+	return toStored(ctx, object)
+}
