@@ -26,7 +26,7 @@ const (
 
 // demo creates a cluster, shows it, deletes it, and checks that nothing is left.
 func demo(ctx context.Context, s *sandbox.Sandbox) error {
-	for _, part := range []func(context.Context, *sandbox.Sandbox) error{create, awaitMachines, awaitWorkersAvailable, show, remove} {
+	for _, part := range []func(context.Context, *sandbox.Sandbox) error{create, awaitMachines, awaitAvailable, show, remove} {
 		if err := part(ctx, s); err != nil {
 			return err
 		}
@@ -74,10 +74,10 @@ func awaitMachines(ctx context.Context, s *sandbox.Sandbox) error {
 	return nil
 }
 
-// awaitWorkersAvailable lets Cluster API's summaries catch up with the Machines.
-func awaitWorkersAvailable(ctx context.Context, s *sandbox.Sandbox) error {
-	_, err := s.Run(ctx, "", nil, "kubectl", "wait", "cluster", clusterName, "--for", "condition=WorkersAvailable", "--timeout", stepTimeout.String())
-	fmt.Println("\nThe sandbox's guests run no pods, so below Cluster API cannot confirm the health of etcd and the control plane.")
+// awaitAvailable lets Cluster API check etcd and the control plane, and its summaries catch up with the Machines.
+func awaitAvailable(ctx context.Context, s *sandbox.Sandbox) error {
+	step("Waiting for the Machines and the cluster to be Available")
+	_, err := s.Run(ctx, "", nil, "kubectl", "wait", "machines,clusters", "--all", "--for", "condition=Available", "--timeout", stepTimeout.String())
 	return err
 }
 

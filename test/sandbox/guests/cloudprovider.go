@@ -14,7 +14,7 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
 
-// runCloudProvider initializes Nodes until ctx ends, from when the template's DaemonSet has reached the cluster.
+// runCloudProvider initializes Nodes and deletes those whose VM is gone, until ctx ends, while the cluster has the template's DaemonSet.
 func (f *Fleet) runCloudProvider(ctx context.Context, api client.Client) {
 	installed := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "vsphere-cloud-controller-manager"}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -23,8 +23,11 @@ func (f *Fleet) runCloudProvider(ctx context.Context, api client.Client) {
 			return
 		}
 		for i := range nodes.Items {
-			if node := &nodes.Items[i]; f.initialize(node) {
-				_ = api.Update(ctx, node) // The next round tries again.
+			// After an error, the next round tries again.
+			if node := &nodes.Items[i]; f.isGone(node) {
+				_ = api.Delete(ctx, node)
+			} else if f.initialize(node) {
+				_ = api.Update(ctx, node)
 			}
 		}
 	}, 300*time.Millisecond)
@@ -40,6 +43,15 @@ func (f *Fleet) initialize(node *corev1.Node) bool {
 	if len(vms) != 1 {
 		return false
 	}
-	node.Spec.ProviderID, node.Spec.Taints = "vsphere://"+vms[0].BIOSUUID, slices.DeleteFunc(node.Spec.Taints, isUninitialized)
+	node.Spec.ProviderID, node.Spec.Taints = providerID(vms[0]), slices.DeleteFunc(node.Spec.Taints, isUninitialized)
 	return true
 }
+
+// isGone holds as soon as the Node's VM is destroyed. The real one looks only when the Node has stopped being Ready.
+func (f *Fleet) isGone(node *corev1.Node) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.gone.Has(node.Spec.ProviderID)
+}
+
+func providerID(vm vcenter.VM) string { return "vsphere://" + vm.BIOSUUID }

@@ -1,161 +1,139 @@
 package guests
 
 import (
+	"cmp"
 	"context"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/cluster-api/util/certs"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
 )
 
-const pkiPath = "/etc/kubernetes/pki/"
+const watchInterval = 100 * time.Millisecond
 
-// runControlPlane is kubeadm init: a real etcd and API server with the user data's certificates, until ctx ends.
-func (f *Fleet) runControlPlane(ctx context.Context, kubeadm kubeadmConfig, hostName string, files map[string]string) error {
-	endpoint, err := checkLoopback(kubeadm.ControlPlaneEndpoint)
-	if err != nil {
+// controlPlane is one guest's part of a control plane.
+type controlPlane struct {
+	fleet    *Fleet
+	dir      string
+	pki      pki
+	userData map[string]string
+	node     *corev1.Node
+	endpoint netip.AddrPort
+	// bindPort is where a real guest's API server would listen. These share localhost, so each has ports of its own.
+	bindPort                                 int
+	etcdPort, peerPort, apiPort, kubeletPort port
+
+	etcd, apiServer *process.Process
+	// api is the guest's own API server.
+	api client.Client
+}
+
+// runControlPlane sets a node up with init or join, and runs it until ctx ends or its member is removed from etcd.
+func (f *Fleet) runControlPlane(
+	ctx context.Context, kubeadm kubeadmConfig, hostName string, files map[string]string, setUp func(*controlPlane, context.Context) error,
+) error {
+	c := &controlPlane{
+		fleet: f, userData: files, node: newNode(kubeadm, hostName),
+		bindPort: cmp.Or(kubeadm.ControlPlane.LocalAPIEndpoint.BindPort, realAPIServerPort),
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer c.kill()
+	defer stop()
+	if err := c.prepare(ctx, kubeadm.ControlPlaneEndpoint); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp(f.dir, hostName+"-")
-	if err != nil {
+	if err := setUp(c, ctx); err != nil {
 		return err
 	}
-	admin, err := writePKI(dir, endpoint, files)
-	if err != nil {
-		return err
-	}
-	etcd, etcdURL, err := f.startEtcd(ctx, dir)
-	if err != nil {
-		return err
-	}
-	defer etcd.Kill()
-	server, err := f.startAPIServer(dir, endpoint, etcdURL)
-	if err != nil {
-		return err
-	}
-	defer server.Kill()
-	api, err := awaitAPIServer(ctx, server, admin)
-	if err != nil {
-		return err
-	}
-	kubeadm.ControlPlane = &struct{}{}
-	for _, object := range append(joinObjects(files), newNode(kubeadm, hostName)) {
-		if err := api.Create(ctx, object); err != nil {
-			return fmt.Errorf("kubeadm init: %w", err)
-		}
-	}
-	f.runCloudProvider(ctx, api)
+	// A removed member exits. Its API server is then of no use, and has to give the endpoint up.
+	_ = wait.PollUntilContextCancel(ctx, watchInterval, true, func(context.Context) (bool, error) { return c.etcd.Exited(), nil })
 	return nil
 }
 
-// writePKI writes what the API server needs, and returns an administrator's access to it.
-func writePKI(dir string, endpoint netip.AddrPort, files map[string]string) (*rest.Config, error) {
-	caPEM := []byte(files[pkiPath+"ca.crt"])
-	ca, certErr := certs.DecodeCertPEM(caPEM)
-	caKey, keyErr := certs.DecodePrivateKeyPEM([]byte(files[pkiPath+"ca.key"]))
-	key, err := certs.NewPrivateKey()
-	if err := errors.Join(certErr, keyErr, err); err != nil || ca == nil {
-		return nil, fmt.Errorf("the user data has no usable cluster CA: %w", err)
+func (c *controlPlane) prepare(ctx context.Context, endpoint string) (err error) {
+	if c.endpoint, err = checkLoopback("the control-plane endpoint", endpoint); err != nil {
+		return err
 	}
-	both, err := (&certs.Config{
-		CommonName: "kubernetes-admin", Organization: []string{"system:masters"},
-		AltNames: certs.AltNames{IPs: []net.IP{endpoint.Addr().AsSlice()}},
-		Usages:   []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}).NewSignedCert(key, ca, caKey)
+	if c.dir, err = os.MkdirTemp(c.fleet.dir, c.node.Name+"-"); err != nil {
+		return err
+	}
+	ports, err := process.FreePorts(ctx, 4)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	tlsConfig := rest.TLSClientConfig{CAData: caPEM, CertData: certs.EncodeCertPEM(both), KeyData: certs.EncodePrivateKeyPEM(key)}
-	return &rest.Config{Host: "https://" + endpoint.String(), TLSClientConfig: tlsConfig, QPS: -1}, process.WriteFiles(dir, map[string][]byte{
-		"ca.crt": caPEM, "apiserver.crt": tlsConfig.CertData, "apiserver.key": tlsConfig.KeyData,
-		"sa.key": []byte(files[pkiPath+"sa.key"]), "sa.pub": []byte(files[pkiPath+"sa.pub"]),
-	})
+	c.etcdPort, c.peerPort, c.apiPort, c.kubeletPort = port(ports[0]), port(ports[1]), port(ports[2]), port(ports[3])
+	c.pki = pki(filepath.Join(c.dir, "pki"))
+	if err := c.pki.write(c.userData, c.endpoint.Addr()); err != nil {
+		return err
+	}
+	return c.servePortForwards(ctx)
 }
 
-func (f *Fleet) startEtcd(ctx context.Context, dir string) (_ *process.Process, url string, _ error) {
-	ports, err := process.FreePorts(ctx, 2)
-	if err != nil {
-		return nil, "", err
-	}
-	url, peer := fmt.Sprintf("http://127.0.0.1:%d", ports[0]), fmt.Sprintf("http://127.0.0.1:%d", ports[1])
-	etcd, err := process.Start(filepath.Join(dir, "etcd.log"), nil, filepath.Join(f.bin, "etcd"),
-		"--data-dir="+filepath.Join(dir, "etcd"), "--unsafe-no-fsync", "--listen-client-urls="+url, "--advertise-client-urls="+url,
-		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	return etcd, url, err
-}
-
-func (f *Fleet) startAPIServer(dir string, endpoint netip.AddrPort, etcdURL string) (*process.Process, error) {
-	in := func(name string) string { return filepath.Join(dir, name) }
-	return process.Start(in("kube-apiserver.log"), nil, filepath.Join(f.bin, "kube-apiserver"),
-		"--etcd-servers="+etcdURL, "--bind-address="+endpoint.Addr().String(), fmt.Sprintf("--secure-port=%d", endpoint.Port()),
-		"--advertise-address="+endpoint.Addr().String(), "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-		"--client-ca-file="+in("ca.crt"), "--tls-cert-file="+in("apiserver.crt"), "--tls-private-key-file="+in("apiserver.key"),
-		"--service-account-key-file="+in("sa.pub"), "--service-account-signing-key-file="+in("sa.key"),
-		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
-		"--authorization-mode=Node,RBAC", "--enable-bootstrap-token-auth", "--allow-privileged",
-		// No Node has an address of this type, so the API server never dials what a guest reports.
-		"--kubelet-preferred-address-types=ExternalDNS")
-}
-
-func awaitAPIServer(ctx context.Context, server *process.Process, admin *rest.Config) (client.Client, error) {
-	web, err := rest.HTTPClientFor(admin)
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range []string{"/readyz", "/api/v1/namespaces/kube-public", "/api/v1/namespaces/kube-system"} {
-		if err := server.Await(ctx, web, admin.Host+path); err != nil {
-			return nil, err
+func (c *controlPlane) kill() {
+	for _, program := range []*process.Process{c.apiServer, c.etcd} {
+		if program != nil {
+			program.Kill()
 		}
 	}
-	return client.New(admin, client.Options{HTTPClient: web})
 }
 
-// joinObjects are what other nodes join with. With no kubelet to ask for a certificate, the token itself may register the Node.
-func joinObjects(files map[string]string) []client.Object {
-	var clusterConfiguration string
-	for document := range strings.SplitSeq(files[initConfigPath], "---\n") {
-		if strings.Contains(document, "kind: ClusterConfiguration") {
-			clusterConfiguration = document
+// init is kubeadm init.
+func (c *controlPlane) init(ctx context.Context) error {
+	if err := c.startEtcd(nil); err != nil {
+		return err
+	}
+	if err := c.startNode(ctx); err != nil {
+		return err
+	}
+	if err := create(ctx, c.api, joinObjects(c.userData)...); err != nil {
+		return fmt.Errorf("kubeadm init: %w", err)
+	}
+	listener, err := listen(ctx, c.endpoint.String())
+	if err != nil {
+		return fmt.Errorf("taking the control-plane endpoint: %w", err)
+	}
+	go c.lead(ctx, listener)
+	return nil
+}
+
+// join is the part of kubeadm join that only a control-plane node runs.
+func (c *controlPlane) join(ctx context.Context) error {
+	if err := c.joinEtcd(ctx); err != nil {
+		return err
+	}
+	if err := c.startNode(ctx); err != nil {
+		return err
+	}
+	// kube-vip's election: whoever can listen on the endpoint has it.
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if listener, err := listen(ctx, c.endpoint.String()); err == nil {
+			c.lead(ctx, listener)
 		}
-	}
-	return slices.Concat(
-		grant("system:anonymous", rbacv1.UserKind, rbacv1.PolicyRule{Resources: []string{"configmaps"}, ResourceNames: []string{"cluster-info"}, Verbs: []string{"get"}}),
-		grant("system:bootstrappers:kubeadm:default-node-token", rbacv1.GroupKind,
-			rbacv1.PolicyRule{Resources: []string{"configmaps"}, ResourceNames: []string{"kubeadm-config"}, Verbs: []string{"get"}},
-			rbacv1.PolicyRule{Resources: []string{"nodes"}, Verbs: []string{"create"}}),
-		[]client.Object{
-			&corev1.ConfigMap{
-				ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: "cluster-info"},
-				Data:       map[string]string{"ca.crt": files[pkiPath+"ca.crt"]},
-			},
-			&corev1.ConfigMap{
-				ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"},
-				Data:       map[string]string{"ClusterConfiguration": clusterConfiguration},
-			},
-		})
+	}, watchInterval)
+	return nil
 }
 
-func grant(subject, kind string, rules ...rbacv1.PolicyRule) []client.Object {
-	for i := range rules {
-		rules[i].APIGroups = []string{corev1.GroupName}
+// startNode registers the Node last, so that KubeadmControlPlane, which is slow to look again, finds all well at once.
+func (c *controlPlane) startNode(ctx context.Context) error {
+	if err := c.startAPIServer(ctx); err != nil {
+		return err
 	}
-	name := metav1.ObjectMeta{Name: "sandbox:" + subject}
-	return []client.Object{
-		&rbacv1.ClusterRole{ObjectMeta: name, Rules: rules},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name}, Subjects: []rbacv1.Subject{{Kind: kind, Name: subject}}},
+	if err := retry(ctx, "reporting the static Pods", c.mirrorStaticPods); err != nil {
+		return err
 	}
+	return retry(ctx, "registering the Node", func(ctx context.Context) error { return create(ctx, c.api, c.node) })
+}
+
+// lead runs what one node of a cluster runs at a time, until ctx ends.
+func (c *controlPlane) lead(ctx context.Context, endpoint net.Listener) {
+	go forward(ctx, endpoint, c.apiPort)
+	c.fleet.runCloudProvider(ctx, c.api)
 }

@@ -1,4 +1,5 @@
-// Package guests stands in for what runs inside the VMs: cloud-init or Ignition, VMware Tools, kubeadm and the cloud provider.
+// Package guests stands in for what runs inside the VMs: cloud-init or Ignition, VMware Tools, kubeadm,
+// the kubelet, kube-vip and the cloud provider. A control-plane guest runs a real etcd member and API server.
 // A guest knows only its VM's guestinfo, so wrong guestinfo means no address or no Node.
 // The addresses that guests report are data. All that they dial or listen on is loopback.
 package guests
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	vim "github.com/vmware/govmomi/vim25/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
@@ -29,6 +31,7 @@ type Fleet struct {
 	leases   map[string]int // by MAC address
 	holds    map[string]<-chan struct{}
 	failures []error
+	gone     sets.Set[string] // the provider IDs of destroyed VMs
 }
 
 // guestState outlasts a reboot, as a disk does.
@@ -43,7 +46,7 @@ type guestState struct {
 // Start runs a guest in each VM that is powered on from now on. bin has etcd and kube-apiserver, and dir takes their files.
 func Start(v *vcenter.VCenter, bin, dir string) *Fleet {
 	f := &Fleet{
-		vcenter: v, bin: bin, dir: dir,
+		vcenter: v, bin: bin, dir: dir, gone: sets.New[string](),
 		guests: map[vim.ManagedObjectReference]*guestState{}, leases: map[string]int{}, holds: map[string]<-chan struct{}{},
 	}
 	f.ctx, f.stop = context.WithCancel(context.Background())
@@ -103,6 +106,7 @@ func (f *Fleet) Destroyed(vm vcenter.VM) {
 	if state := f.guests[vm.Ref]; state != nil {
 		state.destroy()
 		delete(f.guests, vm.Ref)
+		f.gone.Insert(providerID(vm))
 	}
 }
 

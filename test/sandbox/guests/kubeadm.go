@@ -3,11 +3,9 @@ package guests
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -16,9 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/cluster-api/util/certs"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -26,7 +21,8 @@ const (
 	initConfigPath   = "/run/kubeadm/kubeadm.yaml"
 	joinConfigPath   = "/run/kubeadm/kubeadm-join-config.yaml"
 	controlPlaneRole = "node-role.kubernetes.io/control-plane"
-	joinTimeout      = 2 * time.Minute
+	retryTimeout     = 3 * time.Minute
+	attemptTimeout   = 20 * time.Second
 	// uninitializedTaint is how a kubelet hands its Node to the cloud provider.
 	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 )
@@ -47,8 +43,15 @@ type kubeadmConfig struct {
 			CACertHashes      []string `yaml:"caCertHashes"`
 		} `yaml:"bootstrapToken"`
 	} `yaml:"discovery"`
-	// ControlPlane is set for a node that joins the control plane.
-	ControlPlane *struct{} `yaml:"controlPlane"`
+	// ControlPlane is set for a node of the control plane. The first has the same settings in Init.
+	ControlPlane *controlPlaneConfig `yaml:"controlPlane"`
+	Init         controlPlaneConfig  `yaml:",inline"`
+}
+
+type controlPlaneConfig struct {
+	LocalAPIEndpoint struct {
+		BindPort int `yaml:"bindPort"`
+	} `yaml:"localAPIEndpoint"`
 }
 
 type argument struct {
@@ -66,7 +69,7 @@ func parseKubeadmConfig(text string) (parsed kubeadmConfig, _ error) {
 	}
 }
 
-// runKubeadm does nothing for user data that has no kubeadm configuration.
+// runKubeadm does nothing for user data that has no kubeadm configuration. On a control-plane node it returns when ctx ends.
 func (f *Fleet) runKubeadm(ctx context.Context, hostName string, files map[string]string) error {
 	text := cmp.Or(files[initConfigPath], files[joinConfigPath])
 	kubeadm, err := parseKubeadmConfig(text)
@@ -74,74 +77,48 @@ func (f *Fleet) runKubeadm(ctx context.Context, hostName string, files map[strin
 	case err != nil || text == "":
 		return err
 	case files[initConfigPath] != "":
-		return f.runControlPlane(ctx, kubeadm, hostName, files)
+		kubeadm.ControlPlane = &kubeadm.Init
+		return f.runControlPlane(ctx, kubeadm, hostName, files, (*controlPlane).init)
 	}
+	var api client.Client
+	if err := retry(ctx, "kubeadm join", func(ctx context.Context) (err error) {
+		api, err = discover(ctx, &kubeadm)
+		return err
+	}); err != nil {
+		return err
+	}
+	if kubeadm.ControlPlane != nil {
+		return f.runControlPlane(ctx, kubeadm, hostName, files, (*controlPlane).join)
+	}
+	return retry(ctx, "registering the Node", func(ctx context.Context) error { return create(ctx, api, newNode(kubeadm, hostName)) })
+}
+
+// retry outlasts an election in etcd and a move of the endpoint, and returns the last attempt's error.
+func retry(ctx context.Context, what string, attempt func(context.Context) error) error {
 	var failure error
-	if wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, joinTimeout, true, func(ctx context.Context) (bool, error) {
-		failure = join(ctx, kubeadm, hostName)
+	if wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, retryTimeout, true, func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		failure = attempt(ctx)
 		return failure == nil, nil
 	}) != nil {
-		return fmt.Errorf("kubeadm join: %w", failure)
+		return fmt.Errorf("%s: %w", what, failure)
 	}
 	return nil
 }
 
-func checkLoopback(endpoint string) (netip.AddrPort, error) {
-	address, err := netip.ParseAddrPort(endpoint)
-	if err != nil || !address.Addr().IsLoopback() {
-		return address, fmt.Errorf("the control-plane endpoint is %q, and in the sandbox it must be a loopback address", endpoint)
+// create can be tried again after a lost answer.
+func create(ctx context.Context, api client.Client, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := api.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			return err
+		}
 	}
-	return address, nil
-}
-
-// join trusts the cluster by its CA's hash, and registers with the bootstrap token.
-func join(ctx context.Context, kubeadm kubeadmConfig, hostName string) error {
-	discovery := kubeadm.Discovery.BootstrapToken
-	if _, err := checkLoopback(discovery.APIServerEndpoint); err != nil {
-		return err
-	}
-	ca, err := discoverCA(ctx, discovery.APIServerEndpoint, discovery.CACertHashes)
-	if err != nil {
-		return err
-	}
-	api, err := client.New(&rest.Config{
-		Host: "https://" + discovery.APIServerEndpoint, BearerToken: discovery.Token, TLSClientConfig: rest.TLSClientConfig{CAData: ca},
-	}, client.Options{})
-	if err != nil {
-		return err
-	}
-	settings := &corev1.ConfigMap{}
-	if err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"}, settings); err != nil {
-		return err
-	}
-	cluster, err := parseKubeadmConfig(settings.Data["ClusterConfiguration"])
-	if err != nil {
-		return err
-	}
-	kubeadm.KubernetesVersion = cluster.KubernetesVersion
-	return api.Create(ctx, newNode(kubeadm, hostName))
-}
-
-func discoverCA(ctx context.Context, endpoint string, hashes []string) ([]byte, error) {
-	anonymous, err := kubernetes.NewForConfig(&rest.Config{Host: "https://" + endpoint, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
-	if err != nil {
-		return nil, err
-	}
-	info, err := anonymous.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "cluster-info", metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	ca, err := certs.DecodeCertPEM([]byte(info.Data["ca.crt"]))
-	if err != nil {
-		return nil, err
-	}
-	if !slices.Contains(hashes, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo))) {
-		return nil, errors.New("the cluster's CA matches none of caCertHashes")
-	}
-	return []byte(info.Data["ca.crt"]), nil
+	return nil
 }
 
 // newNode is the Node that a kubelet registers. It is Ready, as if the cluster had a CNI.
+// A real kubelet's version is its image's. This one has the version in kubeadm's configuration.
 func newNode(kubeadm kubeadmConfig, hostName string) *corev1.Node {
 	registration := kubeadm.NodeRegistration
 	node := &corev1.Node{
