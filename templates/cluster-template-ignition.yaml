@@ -281,6 +281,46 @@ spec:
         name: ${CLUSTER_NAME}-md-0
       version: "${KUBERNETES_VERSION}"
 ---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: ${CLUSTER_NAME}-control-plane
+  namespace: "${NAMESPACE}"
+spec:
+  checks:
+    nodeStartupTimeoutSeconds: 0
+    unhealthyMachineConditions:
+    - status: "False"
+      timeoutSeconds: ${UNHEALTHY_VM_TIMEOUT_SECONDS:=3600}
+      type: InfrastructureReady
+  clusterName: "${CLUSTER_NAME}"
+  remediation:
+    triggerIf:
+      unhealthyLessThanOrEqualTo: 2
+  selector:
+    matchLabels:
+      cluster.x-k8s.io/control-plane: ""
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: ${CLUSTER_NAME}-md-0
+  namespace: "${NAMESPACE}"
+spec:
+  checks:
+    nodeStartupTimeoutSeconds: 0
+    unhealthyMachineConditions:
+    - status: "False"
+      timeoutSeconds: ${UNHEALTHY_VM_TIMEOUT_SECONDS:=3600}
+      type: InfrastructureReady
+  clusterName: "${CLUSTER_NAME}"
+  remediation:
+    triggerIf:
+      unhealthyLessThanOrEqualTo: ${UNHEALTHY_WORKER_MAX_COUNT:=2}
+  selector:
+    matchLabels:
+      cluster.x-k8s.io/deployment-name: ${CLUSTER_NAME}-md-0
+---
 apiVersion: addons.cluster.x-k8s.io/v1beta2
 kind: ClusterResourceSet
 metadata:

@@ -143,6 +143,16 @@ spec:
   controlPlane:
     deletion:
       nodeDeletionTimeoutSeconds: 0
+    healthCheck:
+      checks:
+        nodeStartupTimeoutSeconds: 0
+        unhealthyMachineConditions:
+        - status: "False"
+          timeoutSeconds: ${UNHEALTHY_VM_TIMEOUT_SECONDS:=3600}
+          type: InfrastructureReady
+      remediation:
+        triggerIf:
+          unhealthyLessThanOrEqualTo: 2
     machineInfrastructure:
       templateRef:
         apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
@@ -390,6 +400,16 @@ spec:
       class: ${CLUSTER_CLASS_NAME:=template}-worker
       deletion:
         nodeDeletionTimeoutSeconds: 0
+      healthCheck:
+        checks:
+          nodeStartupTimeoutSeconds: 0
+          unhealthyMachineConditions:
+          - status: "False"
+            timeoutSeconds: ${UNHEALTHY_VM_TIMEOUT_SECONDS:=3600}
+            type: InfrastructureReady
+        remediation:
+          triggerIf:
+            unhealthyLessThanOrEqualTo: ${UNHEALTHY_WORKER_MAX_COUNT:=2}
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2

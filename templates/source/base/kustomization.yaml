@@ -7,9 +7,15 @@ resources:
   - cluster.yaml
   - control-plane.yaml
   - workers.yaml
+  - health-checks.yaml
   - addons.yaml
   - cloud-provider.yaml
   - csi.yaml
 patches:
   - path: vm.yaml
     target: {kind: VSphereMachineTemplate}
+replacements:
+  - source: {kind: MachineHealthCheck, name: "${CLUSTER_NAME}-control-plane", fieldPath: spec.checks}
+    targets:
+      - select: {kind: MachineHealthCheck, name: .*-md-0}
+        fieldPaths: [spec.checks]

@@ -7,7 +7,7 @@ patches:
   - path: cluster.yaml
     target: {kind: Cluster}
   # The class makes these. kustomize drops them after the replacement has read them.
-  - target: {kind: VSphereCluster|VSphereMachineTemplate|KubeadmControlPlane|KubeadmConfigTemplate|MachineDeployment}
+  - target: {kind: VSphereCluster|VSphereMachineTemplate|KubeadmControlPlane|KubeadmConfigTemplate|MachineDeployment|MachineHealthCheck}
     patch: |
       - {op: add, path: /metadata/annotations, value: {config.kubernetes.io/local-config: "true"}}
 replacements:

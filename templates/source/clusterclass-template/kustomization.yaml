@@ -16,7 +16,7 @@ patches:
   - target: {kind: VSphereMachineTemplate, name: .*-control-plane}
     patch: |
       - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-control-plane"}
-  - target: {name: .*-md-0}
+  - target: {kind: VSphereMachineTemplate|KubeadmConfigTemplate, name: .*-md-0}
     patch: |
       - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-worker"}
   - target: {kind: KubeadmConfigTemplate}
@@ -35,3 +35,20 @@ patches:
       - {op: remove, path: /spec/kubeadmConfigSpec/files/1} # kube-vip's manifest
       - {op: add, path: /spec/template, value: {spec: {}}}
       - {op: move, from: /spec/kubeadmConfigSpec, path: /spec/template/spec/kubeadmConfigSpec}
+  # kustomize drops these after the replacements have read them.
+  - target: {kind: MachineHealthCheck}
+    patch: |
+      - {op: remove, path: /spec/clusterName}
+      - {op: remove, path: /spec/selector}
+      - {op: add, path: /metadata/annotations, value: {config.kubernetes.io/local-config: "true"}}
+replacements:
+  - source: {kind: MachineHealthCheck, name: "${CLUSTER_NAME}-control-plane", fieldPath: spec}
+    targets:
+      - select: {kind: ClusterClass}
+        fieldPaths: [spec.controlPlane.healthCheck]
+        options: {create: true}
+  - source: {kind: MachineHealthCheck, name: "${CLUSTER_NAME}-md-0", fieldPath: spec}
+    targets:
+      - select: {kind: ClusterClass}
+        fieldPaths: [spec.workers.machineDeployments.0.healthCheck]
+        options: {create: true}
