@@ -66,6 +66,14 @@ var _ = Describe("A cluster from the ClusterClass", Label("topology"), Ordered, 
 		expectAddons(ctx, name)
 	})
 
+	It("has a health check for its control plane and one for its workers", func(ctx context.Context) {
+		Eventually(ctx, func() ([]clusterv1.MachineHealthCheck, error) {
+			var checks clusterv1.MachineHealthCheckList
+			err := box.Client.List(ctx, &checks, client.InNamespace(namespace))
+			return checks.Items, err
+		}).Should(ConsistOf(HaveField("Status.Targets", ConsistOf(first[0].Name)), HaveField("Status.Targets", ConsistOf(first[1].Name))))
+	})
+
 	It("makes no new template or machine when it is reconciled again", func(ctx context.Context) {
 		before := templates(ctx)
 		Expect(before).To(HaveLen(2))
