@@ -81,7 +81,7 @@ func testSeed(t *testing.T, box *sandbox.Sandbox, seed uint64) {
 		path := filepath.Join(box.Logs, "actions.log")
 		t.Errorf("%v\n\nThe last actions (all are in %s):\n%s\n\nRepeat it with: make chaos SEED=%d FAULTS=%d",
 			err, path, strings.Join(r.journal[max(0, len(r.journal)-shown):], "\n"), seed, *faultsFlag)
-		if err := os.WriteFile(path, []byte(strings.Join(r.journal, "\n")+"\n"), 0o600); err != nil {
+		if err := os.WriteFile(path, fmt.Appendf(nil, "%s\n\n%v\n", strings.Join(r.journal, "\n"), err), 0o600); err != nil {
 			t.Error(err)
 		}
 	}

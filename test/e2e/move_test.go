@@ -52,7 +52,9 @@ var _ = Describe("clusterctl move", Label("move"), Ordered, func() {
 	}
 	tasks := func() map[string]int {
 		calls := box.VCenter.Calls()
-		maps.DeleteFunc(calls, func(method string, _ int) bool { return !strings.HasSuffix(method, "_Task") && method != vcenter.CreateModule })
+		maps.DeleteFunc(calls, func(method string, _ int) bool {
+			return !strings.HasSuffix(method, "_Task") && method != vcenter.CreateModule
+		})
 		return calls
 	}
 	// awaitQuiet waits for the last thing that is done to a new VM.
@@ -139,7 +141,9 @@ var _ = Describe("clusterctl move", Label("move"), Ordered, func() {
 		Expect(box.VCenter.Modules()).To(Equal(otherModules))
 
 		kubectl(ctx, "delete", "vsphereclusteridentity/fleet", "vspheredeploymentzone/"+zone, "--timeout", "4m")
-		Eventually(ctx, func() (string, error) { return box.Run(ctx, "", nil, "kubectl", "get", "vspherefailuredomains", "-o", "name") }).Should(BeEmpty())
+		Eventually(ctx, func() (string, error) {
+			return box.Run(ctx, "", nil, "kubectl", "get", "vspherefailuredomains", "-o", "name")
+		}).Should(BeEmpty())
 		kubectl(ctx, "delete", "secret/fleet", "--namespace", "capv-system", "--timeout", "4m")
 	})
 })

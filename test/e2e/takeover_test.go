@@ -31,7 +31,9 @@ var _ = DescribeTableSubtree("A takeover", Label("takeover"), func(name string, 
 		otherModules map[string]vcenter.Module
 		vms          []vcenter.VM
 	)
-	workers := func(ctx context.Context, n string) { kubectl(ctx, "scale", "machinedeployment", name+"-md-0", "--replicas", n) }
+	workers := func(ctx context.Context, n string) {
+		kubectl(ctx, "scale", "machinedeployment", name+"-md-0", "--replicas", n)
+	}
 	// withNodes is true once n Machines have Nodes. Until then it plays the other providers.
 	withNodes := func(n int, providers ...func(context.Context, string) error) func(Gomega, context.Context) {
 		return func(g Gomega, ctx context.Context) {
