@@ -43,6 +43,7 @@ type VSphereClusterIdentityStatus struct {
 // VSphereClusterIdentity lends one vCenter account to the clusters of chosen namespaces, which cannot read its Secret.
 // +kubebuilder:object:root=true
 // +kubebuilder:storageversion
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move-hierarchy="
 // +kubebuilder:resource:path=vsphereclusteridentities,scope=Cluster,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Available",type=string,JSONPath=`.status.conditions[?(@.type=="Available")].status`

@@ -156,6 +156,7 @@ type NetworkConfiguration struct {
 // VSphereFailureDomain is a datacenter, compute cluster or host group that fails as one.
 // +kubebuilder:object:root=true
 // +kubebuilder:storageversion
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:resource:path=vspherefailuredomains,scope=Cluster,categories=cluster-api
 // +kubebuilder:printcolumn:name="Region",type=string,JSONPath=`.spec.region.name`
 // +kubebuilder:printcolumn:name="Zone",type=string,JSONPath=`.spec.zone.name`

@@ -61,6 +61,7 @@ type VSphereIPPoolStatus struct {
 
 // VSphereIPPool serves static addresses to the IPAddressClaims of its namespace.
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:labels="clusterctl.cluster.x-k8s.io/move="
 // +kubebuilder:resource:path=vsphereippools,scope=Namespaced,categories=cluster-api
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`

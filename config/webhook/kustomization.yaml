@@ -2,3 +2,4 @@ resources:
 - service.yaml
 - certificate.yaml
 - validation.yaml
+- defaulting.yaml

@@ -18,7 +18,7 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/conversion"
 )
 
-// AddToManager serves the validating webhooks that config/webhook points at, and the CRDs' conversion webhook.
+// AddToManager serves the webhooks that config/webhook points at, and the CRDs' conversion webhook.
 // The API server converts a v1beta1 object before it is validated.
 func AddToManager(mgr manager.Manager) error {
 	mgr.GetWebhookServer().Register("/convert", http.HandlerFunc(conversion.Serve))
@@ -31,6 +31,7 @@ func AddToManager(mgr manager.Manager) error {
 		serve(mgr, &infrav1.VSphereMachineTemplate{}, checkedThen(updateMachineTemplate)),
 		serve(mgr, &infrav1.VSphereVM{}, checkedThen(updateVM)),
 		serve(mgr, &infrav1.VSphereIPPool{}, pools{mgr.GetAPIReader()}.validate),
+		builder.WebhookManagedBy(mgr, &infrav1.VSphereMachineTemplate{}).WithDefaulter(dryRunDefaulter{}).Complete(),
 	)
 }
 

@@ -146,7 +146,7 @@ var _ = DescribeTableSubtree("A takeover", Label("takeover"), func(name string, 
 	})
 },
 	Entry("from CAPV 1.17", Ordered, "recent", latestCAPV),
-	Entry("from CAPV 1.15, which stores v1beta1", Ordered, "older", capv.Release{Version: "v1.15.0", API: "v1beta1"}),
+	Entry("from CAPV 1.15, which stores v1beta1", Ordered, "earlier", capv.Release{Version: "v1.15.0", API: "v1beta1"}),
 )
 
 // writtenForCAPV creates a manifest's vSphere objects as CAPV's users write them, and returns the rest.

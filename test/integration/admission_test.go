@@ -225,6 +225,15 @@ var _ = Describe("Admission", func() {
 		Expect(box.Client.Create(ctx, template)).To(beRefused("providerID", "ipAddrs"))
 	})
 
+	It("hides from the topology controller that a template has lost v1beta1's default, which would roll its machines", func() {
+		template := draftTemplate()
+		template.Annotations = map[string]string{clusterv1.TopologyDryRunAnnotation: ""}
+		create(template)
+		Expect(template.Spec.Template.Spec.PowerOffMode).To(BeEmpty())
+		Expect(box.Client.Update(ctx, template, client.DryRunAll)).To(Succeed())
+		Expect(template.Spec.Template.Spec.PowerOffMode).To(Equal(infrav1.VirtualMachinePowerOpModeHard))
+	})
+
 	It("keeps a template's spec, except in a dry run of the topology controller", func() {
 		template := draftTemplate()
 		create(template)
