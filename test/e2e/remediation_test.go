@@ -27,7 +27,7 @@ var _ = Describe("The template's MachineHealthChecks", Label("remediation"), Ord
 	allHealthy := func(n int) OmegaMatcher {
 		return And(HaveField("Status.Targets", HaveLen(n)), HaveField("Status.CurrentHealthy", HaveValue(BeEquivalentTo(n))))
 	}
-	currentWorkers := func(g Gomega, ctx context.Context) []clusterv1.Machine { //nolint:revive // Gomega passes them in this order.
+	currentWorkers := func(g Gomega, ctx context.Context) []clusterv1.Machine {
 		_, found := machinesByRole(ctx, g, name)
 		return found
 	}
