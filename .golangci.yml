@@ -51,7 +51,7 @@ linters:
       linters: [revive, staticcheck]
       text: Convert_
     # Serving v1beta1 takes Cluster API's types for it.
-    - path: ^(apis|internal/loop|internal/manifest|test/integration)/
+    - path: ^(apis|internal/loop|internal/manifest|test/integration|test/sandbox/capv)/
       linters: [staticcheck]
       text: when support for v1beta1 will be dropped
     # The sandbox exists to run the programs in bin/, on files that it names itself.

@@ -24,11 +24,11 @@ type Release struct{ Version, API string }
 // WriteRepository makes a clusterctl repository in dir, and returns its components file.
 // The CRDs and the release series are taken from Vesper's components file and the metadata beside it.
 func (r Release) WriteRepository(dir, vespersComponents string) (string, error) {
-	ours, err := os.ReadFile(vespersComponents) //nolint:gosec // The sandbox's own.
+	ours, err := os.ReadFile(vespersComponents)
 	if err != nil {
 		return "", err
 	}
-	series, err := os.ReadFile(filepath.Join(filepath.Dir(vespersComponents), "metadata.yaml")) //nolint:gosec // Likewise.
+	series, err := os.ReadFile(filepath.Join(filepath.Dir(vespersComponents), "metadata.yaml"))
 	if err != nil {
 		return "", err
 	}
