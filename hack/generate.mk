@@ -1,10 +1,11 @@
 # What is generated, and the check that it is current.
 
-GENERATED := apis config/crd/bases config/rbac/role.yaml docs/kinds templates go.mod go.sum
+GENERATED := apis config/crd/bases config/rbac/role.yaml docs/kinds internal/cni templates go.mod go.sum
 
 generate: bin/controller-gen bin/conversion-gen bin/kustomize ## Regenerate conversions, deep copies, CRDs, RBAC, the field tables and the flavours, and tidy go.mod
 	bin/conversion-gen --output-file zz_generated.conversion.go ./apis/v1beta1
 	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
+	bin/controller-gen object paths=./internal/cni
 	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
 	go run ./hack/fieldref
 	hack/templates.sh

@@ -59,6 +59,10 @@ type VSphereClusterSpec struct {
 	// disableClusterModule turns anti-affinity off for this cluster, and removes its modules.
 	// +optional
 	DisableClusterModule *bool `json:"disableClusterModule,omitempty"`
+
+	// nodes has the manager link the cluster's Nodes, stand in for the cloud provider, or approve serving certificates.
+	// +optional
+	Nodes infrav1.NodesSpec `json:"nodes,omitzero"`
 }
 
 // APIEndpoint is the address of an API server.

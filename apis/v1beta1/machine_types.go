@@ -38,6 +38,7 @@ type VSphereMachineStatus struct {
 	Ready *bool `json:"ready,omitempty"`
 
 	// addresses are the node's own addresses, each as InternalIP and ExternalIP, and its name as InternalDNS.
+	// The Machine's annotations can replace them.
 	// +optional
 	// +listType=atomic
 	Addresses []clusterv1.MachineAddress `json:"addresses,omitempty"`
@@ -54,6 +55,10 @@ type VSphereMachineStatus struct {
 	// host is the name of the ESXi host that has the VM.
 	// +optional
 	Host string `json:"host,omitempty"`
+
+	// nodeName is the Node that Cluster API has linked to the Machine. It is empty until then.
+	// +optional
+	NodeName string `json:"nodeName,omitempty"`
 
 	// v1beta2 holds the conditions of that version.
 	// +optional

@@ -602,6 +602,7 @@ func autoConvert_v1beta1_VSphereClusterSpec_To_v1beta2_VSphereClusterSpec(in *VS
 	out.FailureDomainSelector = (*metav1.LabelSelector)(unsafe.Pointer(in.FailureDomainSelector))
 	out.ClusterModules = *(*[]v1beta2.ClusterModule)(unsafe.Pointer(&in.ClusterModules))
 	out.DisableClusterModule = (*bool)(unsafe.Pointer(in.DisableClusterModule))
+	out.Nodes = in.Nodes
 	return nil
 }
 
@@ -624,6 +625,7 @@ func autoConvert_v1beta2_VSphereClusterSpec_To_v1beta1_VSphereClusterSpec(in *v1
 	out.FailureDomainSelector = (*metav1.LabelSelector)(unsafe.Pointer(in.FailureDomainSelector))
 	out.ClusterModules = *(*[]v1beta2.ClusterModule)(unsafe.Pointer(&in.ClusterModules))
 	out.DisableClusterModule = (*bool)(unsafe.Pointer(in.DisableClusterModule))
+	out.Nodes = in.Nodes
 	return nil
 }
 
@@ -1048,6 +1050,7 @@ func autoConvert_v1beta1_VSphereMachineStatus_To_v1beta2_VSphereMachineStatus(in
 	out.Network = *(*[]v1beta2.NetworkStatus)(unsafe.Pointer(&in.Network))
 	out.PowerState = in.PowerState
 	out.Host = in.Host
+	out.NodeName = in.NodeName
 	// WARNING: in.V1Beta2 requires manual conversion: does not exist in peer-type
 	return nil
 }
@@ -1059,6 +1062,7 @@ func autoConvert_v1beta2_VSphereMachineStatus_To_v1beta1_VSphereMachineStatus(in
 	out.Network = *(*[]v1beta2.NetworkStatus)(unsafe.Pointer(&in.Network))
 	out.PowerState = in.PowerState
 	out.Host = in.Host
+	out.NodeName = in.NodeName
 	// WARNING: in.Deprecated requires manual conversion: does not exist in peer-type
 	return nil
 }

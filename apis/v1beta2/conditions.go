@@ -101,3 +101,52 @@ const (
 	NetworkNotFoundReason        = "NetworkNotFound"
 	ComputeClusterNotFoundReason = "ComputeClusterNotFound"
 )
+
+// AddressesDeclaredCondition is present while a VSphereMachine's Machine has annotations for addresses, and says whether they are valid.
+const (
+	AddressesDeclaredCondition = "AddressesDeclared"
+
+	AddressesDeclaredReason = "Declared"
+	InvalidAnnotationReason = "InvalidAnnotation"
+)
+
+// NodeLinkedCondition says whether a Node has a VSphereMachine's provider ID. It is present while the cluster has the manager link Nodes.
+const (
+	NodeLinkedCondition = "NodeLinked"
+
+	NodeLinkedReason     = "Linked"
+	WaitingForNodeReason = "WaitingForNode"
+	AmbiguousNodeReason  = "AmbiguousNode"
+)
+
+// NodeSyncedCondition is present while anything is declared for a VSphereMachine's Node, and says whether the Node has it.
+const (
+	NodeSyncedCondition = "NodeSynced"
+
+	SyncedReason        = "Synced"
+	ValueConflictReason = "ValueConflict"
+	UpdateFailedReason  = "UpdateFailed"
+)
+
+// ServingCertificateApprovedCondition is present, and false, while the newest request of a VSphereMachine's Node is left pending.
+const (
+	ServingCertificateApprovedCondition = "ServingCertificateApproved"
+
+	RequestRefusedReason = "RequestRefused"
+)
+
+// WorkloadClusterConnectedCondition is present while a VSphereCluster's Nodes need the manager, and says whether it reaches them.
+const (
+	WorkloadClusterConnectedCondition = "WorkloadClusterConnected"
+
+	ConnectedReason    = "Connected"
+	NotConnectedReason = "NotConnected"
+)
+
+// EgressRangesSyncedCondition is present while a VSphereCluster's pools have egress ranges, and says whether they are valid and have their ExternalIPPools.
+const (
+	EgressRangesSyncedCondition = "EgressRangesSynced"
+
+	RangesOverlapReason = "RangesOverlap"
+	PoolInUseReason     = "PoolInUse"
+)

@@ -57,6 +57,10 @@ type VSphereClusterSpec struct {
 	// disableClusterModule turns anti-affinity off for this cluster, and removes its modules.
 	// +optional
 	DisableClusterModule *bool `json:"disableClusterModule,omitempty"`
+
+	// nodes has the manager link the cluster's Nodes, stand in for the cloud provider, or approve serving certificates.
+	// +optional
+	Nodes NodesSpec `json:"nodes,omitzero"`
 }
 
 // DefaultAPIServerPort is the port of an APIEndpoint that gives none.
@@ -104,7 +108,7 @@ type ClusterModule struct {
 
 // VSphereClusterStatus is what was last seen of a cluster's vCenter.
 type VSphereClusterStatus struct {
-	// conditions are Ready, VCenterAvailable, FailureDomainsReady, ClusterModulesReady and Paused.
+	// conditions are Ready, VCenterAvailable, FailureDomainsReady, ClusterModulesReady and Paused, and on request WorkloadClusterConnected and EgressRangesSynced.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

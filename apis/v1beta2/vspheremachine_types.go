@@ -31,7 +31,7 @@ type VSphereVMNamingSpec struct {
 
 // VSphereMachineStatus is what was last seen of a Machine's VM.
 type VSphereMachineStatus struct {
-	// conditions are Ready, VirtualMachineProvisioned and Paused.
+	// conditions are Ready, VirtualMachineProvisioned and Paused, and on request AddressesDeclared, NodeLinked, NodeSynced and ServingCertificateApproved.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -43,6 +43,7 @@ type VSphereMachineStatus struct {
 	Initialization InitializationStatus `json:"initialization,omitzero"`
 
 	// addresses are the node's own addresses, each as InternalIP and ExternalIP, and its name as InternalDNS.
+	// The Machine's annotations can replace them.
 	// +optional
 	// +listType=atomic
 	Addresses []clusterv1.MachineAddress `json:"addresses,omitempty"`
@@ -60,6 +61,10 @@ type VSphereMachineStatus struct {
 	// +optional
 	Host string `json:"host,omitempty"`
 
+	// nodeName is the Node that Cluster API has linked to the Machine. It is empty until then.
+	// +optional
+	NodeName string `json:"nodeName,omitempty"`
+
 	// deprecated holds what readers of v1beta1 use.
 	// +optional
 	Deprecated DeprecatedMachineStatus `json:"deprecated,omitzero"`
@@ -75,6 +80,7 @@ type VSphereMachineStatus struct {
 // +kubebuilder:printcolumn:name="Power",type=string,JSONPath=`.status.powerState`
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.addresses[?(@.type=="InternalIP")].address`
 // +kubebuilder:printcolumn:name="Host",type=string,JSONPath=`.status.host`
+// +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.status.nodeName`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="VirtualMachineProvisioned")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="ProviderID",type=string,JSONPath=`.spec.providerID`,priority=1

@@ -78,6 +78,7 @@ rules:
   resources:
   - clusters
   - machinedeployments
+  - machinesets
   verbs:
   - get
   - list

@@ -238,6 +238,31 @@ spec:
                         description: insecureSkipTLSVerify sends the password to whoever
                           answers as server.
                         type: boolean
+                      nodes:
+                        description: nodes has the manager link the cluster's Nodes,
+                          stand in for the cloud provider, or approve serving certificates.
+                        properties:
+                          approveServingCertificates:
+                            description: |-
+                              approveServingCertificates approves a linked Node's requests for a kubelet serving certificate
+                              that has only its machine's names and addresses.
+                            type: boolean
+                          link:
+                            description: link sets the providerID of each Node that
+                              has none and matches exactly one machine. It defaults
+                              to noCloudProvider.
+                            type: boolean
+                          noCloudProvider:
+                            description: |-
+                              noCloudProvider declares that the cluster has none. The manager then gives each linked Node
+                              its addresses and zone, and removes the cloud provider's uninitialized taint.
+                            type: boolean
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .link
+                          message: cannot be false with noCloudProvider, since nothing
+                            else would link the Nodes
+                          rule: '!self.?noCloudProvider.orValue(false) || self.?link.orValue(true)'
                       server:
                         description: server is the vCenter. Only a template may leave
                           it out, for a patch to fill in.
@@ -519,6 +544,31 @@ spec:
                         description: insecureSkipTLSVerify sends the password to whoever
                           answers as server.
                         type: boolean
+                      nodes:
+                        description: nodes has the manager link the cluster's Nodes,
+                          stand in for the cloud provider, or approve serving certificates.
+                        properties:
+                          approveServingCertificates:
+                            description: |-
+                              approveServingCertificates approves a linked Node's requests for a kubelet serving certificate
+                              that has only its machine's names and addresses.
+                            type: boolean
+                          link:
+                            description: link sets the providerID of each Node that
+                              has none and matches exactly one machine. It defaults
+                              to noCloudProvider.
+                            type: boolean
+                          noCloudProvider:
+                            description: |-
+                              noCloudProvider declares that the cluster has none. The manager then gives each linked Node
+                              its addresses and zone, and removes the cloud provider's uninitialized taint.
+                            type: boolean
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .link
+                          message: cannot be false with noCloudProvider, since nothing
+                            else would link the Nodes
+                          rule: '!self.?noCloudProvider.orValue(false) || self.?link.orValue(true)'
                       server:
                         description: server is the vCenter. Only a template may leave
                           it out, for a patch to fill in.

@@ -750,8 +750,9 @@ spec:
               VM.
             properties:
               addresses:
-                description: addresses are the node's own addresses, each as InternalIP
-                  and ExternalIP, and its name as InternalDNS.
+                description: |-
+                  addresses are the node's own addresses, each as InternalIP and ExternalIP, and its name as InternalDNS.
+                  The Machine's annotations can replace them.
                 items:
                   description: MachineAddress contains information for the node's
                     address.
@@ -869,6 +870,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              nodeName:
+                description: nodeName is the Node that Cluster API has linked to the
+                  Machine. It is empty until then.
+                type: string
               powerState:
                 description: powerState is poweredOn, poweredOff or suspended.
                 type: string
@@ -964,6 +969,9 @@ spec:
       type: string
     - jsonPath: .status.host
       name: Host
+      type: string
+    - jsonPath: .status.nodeName
+      name: Node
       type: string
     - jsonPath: .status.conditions[?(@.type=="VirtualMachineProvisioned")].reason
       name: Reason
@@ -1697,8 +1705,9 @@ spec:
               VM.
             properties:
               addresses:
-                description: addresses are the node's own addresses, each as InternalIP
-                  and ExternalIP, and its name as InternalDNS.
+                description: |-
+                  addresses are the node's own addresses, each as InternalIP and ExternalIP, and its name as InternalDNS.
+                  The Machine's annotations can replace them.
                 items:
                   description: MachineAddress contains information for the node's
                     address.
@@ -1725,7 +1734,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: conditions are Ready, VirtualMachineProvisioned and Paused.
+                description: conditions are Ready, VirtualMachineProvisioned and Paused,
+                  and on request AddressesDeclared, NodeLinked, NodeSynced and ServingCertificateApproved.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1894,6 +1904,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              nodeName:
+                description: nodeName is the Node that Cluster API has linked to the
+                  Machine. It is empty until then.
+                type: string
               powerState:
                 description: powerState is poweredOn, poweredOff or suspended.
                 type: string

@@ -1,0 +1,27 @@
+package cni
+
+import (
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+)
+
+// Overlaps reports whether the pool has any address of prefix.
+func (p *ExternalIPPool) Overlaps(prefix netip.Prefix) bool {
+	return slices.ContainsFunc(p.Spec.IPRanges, func(r IPRange) bool { return r.addresses().Overlaps(netipx.RangeOfPrefix(prefix)) })
+}
+
+// addresses is empty for a range that Antrea would have refused.
+func (r IPRange) addresses() netipx.IPRange {
+	if prefix, err := netip.ParsePrefix(r.CIDR); err == nil {
+		return netipx.RangeOfPrefix(prefix)
+	}
+	addresses, _ := netipx.ParseIPRange(r.Start + "-" + r.End)
+	return addresses
+}
+
+// Uses reports whether the Egress names the pool.
+func (e Egress) Uses(pool string) bool {
+	return e.Spec.ExternalIPPool == pool || slices.Contains(e.Spec.ExternalIPPools, pool)
+}

@@ -1,0 +1,66 @@
+package node
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"net/url"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	certificatesv1 "k8s.io/api/certificates/v1"
+)
+
+func TestCheckServingRequest(t *testing.T) {
+	type request struct {
+		certificatesv1.CertificateSigningRequestSpec
+		x509.CertificateRequest
+	}
+	machine := Machine{Addresses: []string{"10.0.0.1", "fd00::1", "a", "a.example"}}
+	for name, tc := range map[string]struct {
+		change  func(*request)
+		refusal string
+	}{
+		"a kubelet's":         {func(*request) {}, ""},
+		"an RSA kubelet's":    {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageKeyEncipherment) }, ""},
+		"another signer":      {func(r *request) { r.SignerName = certificatesv1.KubeAPIServerClientKubeletSignerName }, "its signer"},
+		"another Node":        {func(r *request) { r.Username = UserName("b") }, "does not come from system:node:a"},
+		"not a Node":          {func(r *request) { r.Groups = nil }, "in the group system:nodes"},
+		"another subject":     {func(r *request) { r.Subject.CommonName = UserName("b") }, "its subject"},
+		"one more group":      {func(r *request) { r.Subject.Organization = []string{nodesGroup, "system:masters"} }, "its subject"},
+		"for a client too":    {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageClientAuth) }, "its usages"},
+		"not for a server":    {func(r *request) { r.Usages = r.Usages[:1] }, "its usages"},
+		"one more name":       {func(r *request) { r.DNSNames = append(r.DNSNames, "kubernetes.default") }, `"kubernetes.default" is not one of`},
+		"a wildcard":          {func(r *request) { r.DNSNames = []string{"*.example"} }, `"*.example" is not one of`},
+		"one more address":    {func(r *request) { r.IPAddresses = append(r.IPAddresses, net.ParseIP("10.0.0.2")) }, `"10.0.0.2" is not one of`},
+		"a URI":               {func(r *request) { r.URIs = []*url.URL{{Scheme: "spiffe", Host: "a"}} }, "a URI"},
+		"an email address":    {func(r *request) { r.EmailAddresses = []string{"a@example.com"} }, "an email address"},
+		"no name nor address": {func(r *request) { r.DNSNames, r.IPAddresses = nil, nil }, "no name or address"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			r := request{
+				certificatesv1.CertificateSigningRequestSpec{
+					SignerName: certificatesv1.KubeletServingSignerName, Username: UserName("a"), Groups: []string{nodesGroup, "system:authenticated"},
+					Usages: []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageServerAuth},
+				},
+				x509.CertificateRequest{
+					Subject:  pkix.Name{CommonName: UserName("a"), Organization: []string{nodesGroup}},
+					DNSNames: []string{"a", "A.example"}, IPAddresses: []net.IP{net.ParseIP("10.0.0.1"), net.ParseIP("fd00::1")},
+				},
+			}
+			tc.change(&r)
+			der, err := x509.CreateCertificateRequest(rand.Reader, &r.CertificateRequest, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+			g.Expect(err).NotTo(HaveOccurred())
+			r.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
+			if err := CheckServingRequest(r.CertificateSigningRequestSpec, "a", machine); tc.refusal == "" {
+				g.Expect(err).NotTo(HaveOccurred())
+			} else {
+				g.Expect(err).To(MatchError(ContainSubstring(tc.refusal)))
+			}
+		})
+	}
+}
