@@ -63,7 +63,8 @@ func AddMachineControllerToManager(ctx *context.ControllerManagerContext, mgr ma
 }
 
 func concernsMachine(before, after *clusterv1.Machine) bool {
-	return before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) || before.Status.NodeRef != after.Status.NodeRef
+	return before.Generation != after.Generation || before.Status.NodeRef != after.Status.NodeRef ||
+		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations)
 }
 
 type machineReconciler struct {
@@ -96,6 +97,8 @@ func (r machineReconciler) begin(pass *loop.Pass[*infrav1.VSphereMachine]) (_ *c
 			ctx.Machine = nil
 		} else if err != nil {
 			return nil, nil, err
+		} else {
+			pass.Object.Status.NodeName = ctx.Machine.Status.NodeRef.Name
 		}
 	}
 	if vm, err = findVM(ctx, *r.hasVM.Of(client.ObjectKeyFromObject(pass.Object))); vm == nil {

@@ -17,7 +17,6 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
-	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/naming"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
@@ -116,6 +115,7 @@ func refreshVM(ctx *context.MachineContext, vm *infrav1.VSphereVM) {
 		copyLabels(vm, inheritedLabels, m.Labels, ctx.Machine.Labels)
 		vm.Spec.BootstrapRef.Name = ptr.Deref(ctx.Machine.Spec.Bootstrap.DataSecretName, vm.Spec.BootstrapRef.Name)
 		noteNodeJoined(ctx, vm)
+		handDownAddresses(ctx, vm)
 	}
 	if cluster := ctx.VSphereCluster; cluster != nil {
 		access.Trust{Thumbprint: m.Spec.Thumbprint}.StoreIn(&vm.Spec)
@@ -151,19 +151,7 @@ func mirrorVM(m *infrav1.VSphereMachine, vm *infrav1.VSphereVM) error {
 	return outcome.Wait(c.Reason, "%s", c.Message).WithStatus(c.Status)
 }
 
-// maxNodeAddresses keeps the list within the 256 entries that a Machine takes.
-const maxNodeAddresses = 127
-
 func mirrorStatus(m *infrav1.VSphereMachine, vm *infrav1.VSphereVM) {
 	m.Status.PowerState, m.Status.Host = vm.Status.PowerState, vm.Status.Host
-	if !ptr.Deref(vm.Status.Ready, false) {
-		return
-	}
-	m.Status.Network, m.Status.Addresses = vm.Status.Network, nil
-	for _, kind := range []clusterv1.MachineAddressType{clusterv1.MachineInternalIP, clusterv1.MachineExternalIP} {
-		for _, address := range vm.Status.Addresses[:min(len(vm.Status.Addresses), maxNodeAddresses)] {
-			m.Status.Addresses = append(m.Status.Addresses, clusterv1.MachineAddress{Type: kind, Address: address})
-		}
-	}
-	m.Status.Addresses = append(m.Status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineInternalDNS, Address: guest.HostName(vm.Name)})
+	mirrorAddresses(m, vm)
 }

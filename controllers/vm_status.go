@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/guest"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/node"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
@@ -69,7 +70,7 @@ func (p *vmPass) awaitAddresses() error {
 	if err != nil {
 		return err
 	}
-	if len(silent) > 0 && !p.hasBooted() {
+	if len(silent) > 0 && !p.hasBooted() && !node.HasType(declaredAddresses(p.VSphereVM), clusterv1.MachineInternalIP) {
 		return p.progress(infrav1.WaitingForIPAllocationReason, "waiting for VMware Tools in the guest to report an address on "+strings.Join(silent, ", "))
 	}
 	if p.firstBoot {

@@ -44,6 +44,9 @@ type ControllerManagerContext struct {
 	NodeAntiAffinity bool
 	// Concurrency is the most reconciles at once, by controller.
 	Concurrency Concurrency
+	// WorkloadQPS and WorkloadBurst limit the requests to each workload cluster. Zero means Cluster API's default.
+	WorkloadQPS   float32
+	WorkloadBurst int
 
 	// Sessions holds the vCenter sessions. The manager must run it.
 	Sessions *vsphere.Pool
@@ -53,6 +56,7 @@ type ControllerManagerContext struct {
 type Concurrency struct {
 	Cluster, Machine, VM                             int
 	ClusterIdentity, DeploymentZone, MachineTemplate int
+	WorkloadCluster                                  int
 }
 
 // ControllerContext belongs to one controller.

@@ -66,6 +66,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 		Context: ctx, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Cache: mgr.GetCache(), Logger: mgr.GetLogger(),
 		WatchFilter: o.watchFilter, CredentialsFile: o.credentialsFile, NodeAntiAffinity: o.gates.Enabled(nodeAntiAffinity),
 		Namespace: ownNamespace(), WatchNamespace: o.namespace, Concurrency: o.concurrency, Sessions: sessions, AllowedServers: o.allowedServers, SkipVerifyByDefault: o.skipVerifyByDefault,
+		WorkloadQPS: o.workloadQPS, WorkloadBurst: o.workloadBurst,
 	}, nil
 }
 

@@ -36,8 +36,8 @@ type Options struct {
 	skipMigrationPhases    []string
 	podName                string
 	concurrency            context.Concurrency
-	qps                    float32
-	burst                  int
+	qps, workloadQPS       float32
+	burst, workloadBurst   int
 
 	webhook             webhook.Options
 	healthAddr          string
@@ -72,6 +72,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.DurationVar(&o.syncPeriod, "sync-period", 10*time.Minute, "How often every object is reconciled without a cause.")
 	fs.StringVar(&o.credentialsFile, "credentials-file", "/etc/capv/credentials.yaml", "YAML with the username and password of clusters that have no identityRef.")
 	o.addVCenterFlags(fs)
+	o.addWorkloadFlags(fs)
 	fs.StringSliceVar(&o.skipMigrationPhases, "skip-crd-migration-phases", nil, "Phases of the CRD migration to leave out: StorageVersionMigration, CleanupManagedFields.")
 	fs.StringVar(&o.podName, "pod-name", "capv-controller-manager", "The manager's name in its log.")
 	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
@@ -105,16 +106,18 @@ func (o *Options) addVCenterFlags(fs *pflag.FlagSet) {
 		"Take any certificate from a vCenter that has no thumbprint and no caBundle, as CAPV does.")
 }
 
+func (o *Options) addWorkloadFlags(fs *pflag.FlagSet) {
+	fs.IntVar(&o.concurrency.WorkloadCluster, "clustercache-concurrency", 100, "Workload clusters connected to, and whose Nodes are reconciled, at once.")
+	fs.Float32Var(&o.workloadQPS, "clustercache-client-qps", 20, "Requests per second to a workload cluster, for each kind.")
+	fs.IntVar(&o.workloadBurst, "clustercache-client-burst", 30, "Requests to a workload cluster in one burst, for each kind.")
+}
+
 // addIgnoredFlags keeps a Deployment that was written for CAPV starting.
 func addIgnoredFlags(fs *pflag.FlagSet) {
 	const usage = "Accepted for CAPV's sake; it has no effect."
-	for name, value := range map[string]int{
-		"clustercache-concurrency": 100, "clustercache-client-burst": 30,
-		"providerserviceaccount-concurrency": 50, "servicediscovery-concurrency": 50, "virtualmachinegroup-concurrency": 50,
-	} {
-		fs.Int(name, value, usage)
+	for _, name := range []string{"providerserviceaccount-concurrency", "servicediscovery-concurrency", "virtualmachinegroup-concurrency"} {
+		fs.Int(name, 50, usage)
 	}
-	fs.Float32("clustercache-client-qps", 20, usage)
 	fs.String("network-provider", "", usage)
 	fs.String("vm-operator-api-version", "v1alpha5", usage)
 }

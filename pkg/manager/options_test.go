@@ -34,7 +34,9 @@ func TestCAPVsFlagsParseAndApply(t *testing.T) {
 		HaveField("Metrics.BindAddress", "127.0.0.1:17"), HaveField("HealthProbeBindAddress", "127.0.0.1:16"),
 		HaveField("Controller.UsePriorityQueue", HaveValue(BeFalse())),
 	))
-	g.Expect(o.concurrency).To(Equal(context.Concurrency{Cluster: 1, Machine: 2, VM: 3, ClusterIdentity: 5, DeploymentZone: 6, MachineTemplate: 7}))
+	g.Expect(o.concurrency).To(Equal(context.Concurrency{Cluster: 1, Machine: 2, VM: 3, ClusterIdentity: 5, DeploymentZone: 6, MachineTemplate: 7, WorkloadCluster: 4}))
+	g.Expect(o.workloadQPS).To(BeEquivalentTo(13))
+	g.Expect(o.workloadBurst).To(Equal(14))
 	g.Expect(o.gates.Enabled(nodeAntiAffinity)).To(BeTrue())
 	g.Expect(NewOptions().gates.Enabled(nodeAntiAffinity)).To(BeFalse())
 }

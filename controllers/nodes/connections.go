@@ -1,0 +1,85 @@
+package nodes
+
+import (
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// connections is a ClusterCache for only the clusters that are wanted.
+type connections struct {
+	clustercache.ClusterCache
+
+	mu     sync.Mutex
+	wanted sets.Set[client.ObjectKey]
+	// queue is the ClusterCache's own, and nil until that starts. By itself it asks its filter again only when a Cluster changes.
+	queue queue
+}
+
+func newConnections(ctx *context.ControllerManagerContext, mgr manager.Manager) (_ *connections, err error) {
+	c := &connections{wanted: sets.New[client.ObjectKey]()}
+	c.ClusterCache, err = clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+		SecretClient:  ctx.APIReader,
+		ClusterFilter: func(cluster *clusterv1.Cluster) bool { return c.wants(client.ObjectKeyFromObject(cluster)) },
+		Cache:         clustercache.CacheOptions{DefaultTransform: dropBulk},
+		Client:        clustercache.ClientOptions{UserAgent: "vesper", QPS: ctx.WorkloadQPS, Burst: ctx.WorkloadBurst},
+	}, controller.Options{MaxConcurrentReconciles: ctx.Concurrency.WorkloadCluster, NewQueue: c.newQueue})
+	if err != nil {
+		return nil, fmt.Errorf("adding the ClusterCache: %w", err)
+	}
+	return c, nil
+}
+
+func (c *connections) newQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = limiter })
+	return c.queue
+}
+
+func (c *connections) wants(cluster client.ObjectKey) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.wanted.Has(cluster)
+}
+
+// want has the ClusterCache connect to a cluster, or disconnect.
+func (c *connections) want(cluster client.ObjectKey, wanted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wanted.Has(cluster) == wanted {
+		return
+	}
+	if c.wanted.Delete(cluster); wanted {
+		c.wanted.Insert(cluster)
+	}
+	if c.queue != nil {
+		c.queue.Add(reconcile.Request{NamespacedName: cluster})
+	}
+}
+
+// dropBulk keeps out of the cache what makes up most of a Node or a CRD. Patches have only what changes, so they lose nothing.
+func dropBulk(item any) (any, error) {
+	if object, ok := item.(client.Object); ok {
+		object.SetManagedFields(nil)
+		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	}
+	if n, ok := item.(*corev1.Node); ok {
+		n.Status = corev1.NodeStatus{Addresses: n.Status.Addresses, NodeInfo: corev1.NodeSystemInfo{SystemUUID: n.Status.NodeInfo.SystemUUID}}
+	}
+	return item, nil
+}

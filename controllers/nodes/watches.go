@@ -1,0 +1,94 @@
+package nodes
+
+import (
+	stdcontext "context"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+)
+
+// optIns are the annotations by which a pool or a machine asks for this controller.
+var optIns = []string{infrav1.NodeLabelsAnnotation, infrav1.NodeTaintsAnnotation, infrav1.EgressCIDRsAnnotation, infrav1.APPUiOEgressCIDRsAnnotation}
+
+func optsIn(object metav1.Object) bool {
+	return slices.ContainsFunc(optIns, func(key string) bool { _, found := object.GetAnnotations()[key]; return found })
+}
+
+// metadataOf stands for a kind of which only the metadata is read.
+func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(kind)
+	return object
+}
+
+func (r *reconciler) watchManagementCluster(b *builder.Builder) *builder.Builder {
+	// The machines of a cluster that asks for nothing cause no pass.
+	ofMember := batched(func(object client.Object) (client.ObjectKey, bool) {
+		cluster := client.ObjectKey{Namespace: object.GetNamespace(), Name: object.GetLabels()[clusterv1.ClusterNameLabel]}
+		return cluster, optsIn(object) || r.connections.wants(cluster)
+	})
+	redeclared := builder.WithPredicates(predicate.AnnotationChangedPredicate{})
+	return b.
+		For(&clusterv1.Cluster{}, builder.WithPredicates(loop.Changed(func(before, after *clusterv1.Cluster) bool {
+			return before.ResourceVersion == after.ResourceVersion || before.Generation != after.Generation || standsAside(before) != standsAside(after)
+		}))).
+		Watches(&infrav1.VSphereCluster{}, batched(owningCluster)).
+		Watches(&infrav1.VSphereMachine{}, ofMember).
+		Watches(&clusterv1.Machine{}, ofMember, builder.WithPredicates(loop.Changed(func(before, after *clusterv1.Machine) bool {
+			return before.Generation != after.Generation || before.Status.NodeRef != after.Status.NodeRef ||
+				standsAside(before) != standsAside(after) || !reflect.DeepEqual(before.OwnerReferences, after.OwnerReferences)
+		}))).
+		Watches(metadataOf(clusterv1.GroupVersion.WithKind(kindMachineDeployment)), ofMember, redeclared).
+		Watches(metadataOf(clusterv1.GroupVersion.WithKind(kindMachineSet)), ofMember, redeclared).
+		WatchesRawSource(r.connections.GetClusterSource(controllerName, func(_ stdcontext.Context, cluster client.Object) []reconcile.Request {
+			return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(cluster)}}
+		}))
+}
+
+func owningCluster(object client.Object) (client.ObjectKey, bool) {
+	name := ownerName(object, clusterv1.ClusterKind)
+	return client.ObjectKey{Namespace: object.GetNamespace(), Name: name}, name != ""
+}
+
+// batched turns events into a pass over a cluster, after batchDelay.
+func batched(clusterOf func(client.Object) (client.ObjectKey, bool)) handler.EventHandler {
+	add := func(q queue, object client.Object) {
+		if cluster, concerned := clusterOf(object); concerned {
+			q.AddAfter(reconcile.Request{NamespacedName: cluster}, batchDelay)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(_ stdcontext.Context, e event.CreateEvent, q queue) { add(q, e.Object) },
+		UpdateFunc: func(_ stdcontext.Context, e event.UpdateEvent, q queue) { add(q, e.ObjectNew) },
+		DeleteFunc: func(_ stdcontext.Context, e event.DeleteEvent, q queue) { add(q, e.Object) },
+	}
+}
+
+// nodeChanged drops heartbeats, of which the cache keeps nothing but the resourceVersion.
+var nodeChanged = loop.Changed(func(before, after *corev1.Node) bool {
+	return !reflect.DeepEqual(before.Labels, after.Labels) || !reflect.DeepEqual(before.Annotations, after.Annotations) ||
+		!reflect.DeepEqual(before.Spec, after.Spec) || !reflect.DeepEqual(before.Status, after.Status)
+})
+
+// watch has the changes of a kind in the workload cluster cause a pass, for as long as the connection lasts.
+func (p *pass) watch(name string, kind client.Object, predicates ...predicate.Predicate) error {
+	cluster := p.key
+	return p.connections.Watch(p, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
+		Name: name, Watcher: p.controller, Kind: kind, Predicates: predicates,
+		EventHandler: batched(func(client.Object) (client.ObjectKey, bool) { return cluster, true }),
+	}))
+}
