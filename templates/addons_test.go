@@ -50,7 +50,8 @@ func TestMirrorsRedirectEveryImage(t *testing.T) {
 	forEachFlavour(t, func(g *WithT, f flavour) {
 		public := f.generate(g, nil).images(g)
 		g.Expect(public).To(HaveEach(MatchRegexp(`^(registry\.k8s\.io|ghcr\.io)(/|$)`)))
-		g.Expect(public).To(ContainElements("registry.k8s.io", "registry.k8s.io/coredns", HaveSuffix("/cloud-provider-vsphere:v1.36.0")))
+		g.Expect(public).To(ContainElements("registry.k8s.io", "registry.k8s.io/coredns"))
+		g.Expect(slices.Contains(public, "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:v1.36.0")).To(Equal(f != noCloudProvider))
 
 		const k8s, github = "mirror.example:5000/k8s", "mirror.example:5000/github"
 		var want []string
@@ -109,11 +110,15 @@ func (c cluster) expectAddonSettings(g *WithT, host string, port int) {
 	user, password, datacenter := vars["VSPHERE_USERNAME"], vars["VSPHERE_PASSWORD"], vars["VSPHERE_DATACENTER"]
 	thumbprint := strings.ToUpper(vars["VSPHERE_TLS_THUMBPRINT"])
 
-	config := readCloudConfig(g, objects)
-	g.Expect(config.VCenter).To(ConsistOf(cloudVCenter{host, port, thumbprint, []string{datacenter}}))
-	secret := find[*corev1.Secret](g, objects, config.Global.SecretName)
-	g.Expect(secret.Namespace).To(Equal(config.Global.SecretNamespace))
-	g.Expect(secret.StringData).To(Equal(map[string]string{"server_0": host, "username_0": user, "password_0": password}))
+	if c.vsphere.Nodes.NoCloudProvider == nil {
+		config := readCloudConfig(g, objects)
+		g.Expect(config.VCenter).To(ConsistOf(cloudVCenter{host, port, thumbprint, []string{datacenter}}))
+		secret := find[*corev1.Secret](g, objects, config.Global.SecretName)
+		g.Expect(secret.Namespace).To(Equal(config.Global.SecretNamespace))
+		g.Expect(secret.StringData).To(Equal(map[string]string{"server_0": host, "username_0": user, "password_0": password}))
+	} else {
+		g.Expect(objects).NotTo(ContainElement(HaveField("GetName()", HavePrefix("vsphere-cloud-"))))
+	}
 
 	g.Expect(find[*corev1.Secret](g, objects, "vsphere-config-secret").StringData).To(HaveKeyWithValue("csi-vsphere.conf",
 		fmt.Sprintf("[Global]\nthumbprint = %q\n\n[VirtualCenter %q]\nport = %q\n", thumbprint, host, strconv.Itoa(port))))

@@ -48,7 +48,7 @@ func TestVirtualIP(t *testing.T) {
 }
 
 func TestKubeVIPFindsItsFiles(t *testing.T) {
-	for _, f := range []flavour{defaultFlavour, ignition, nodeIPAM, staticIP, topology} {
+	for _, f := range []flavour{defaultFlavour, ignition, noCloudProvider, nodeIPAM, staticIP, topology} {
 		t.Run(f.file(), func(t *testing.T) {
 			g := NewWithT(t)
 			c := f.generate(g, nil)

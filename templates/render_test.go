@@ -55,22 +55,24 @@ var ordinary = variables{
 type flavour string
 
 const (
-	defaultFlavour flavour = ""
-	loadBalancer   flavour = "external-loadbalancer"
-	ignition       flavour = "ignition"
-	nodeIPAM       flavour = "node-ipam"
-	staticIP       flavour = "static-ip"
-	topology       flavour = "topology"
+	defaultFlavour  flavour = ""
+	loadBalancer    flavour = "external-loadbalancer"
+	ignition        flavour = "ignition"
+	noCloudProvider flavour = "no-cloud-provider"
+	nodeIPAM        flavour = "node-ipam"
+	staticIP        flavour = "static-ip"
+	topology        flavour = "topology"
 )
 
 const endpointIP = "192.0.2.10"
 
 // flavours holds what each flavour requires beyond the ordinary.
 var flavours = map[flavour]variables{
-	defaultFlavour: {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
-	loadBalancer:   {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
-	ignition:       {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
-	topology:       {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
+	defaultFlavour:  {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
+	loadBalancer:    {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
+	ignition:        {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
+	noCloudProvider: {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
+	topology:        {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
 	nodeIPAM: {
 		"CONTROL_PLANE_ENDPOINT_IP": endpointIP, "NAMESERVER": "192.0.2.53",
 		"NODE_IPAM_POOL_API_GROUP": "ipam.cluster.x-k8s.io", "NODE_IPAM_POOL_KIND": "InClusterIPPool", "NODE_IPAM_POOL_NAME": "100",
@@ -93,6 +95,9 @@ func (f flavour) file() string {
 func (f flavour) with(changes variables) variables {
 	vars := maps.Clone(ordinary)
 	maps.Copy(vars, flavours[f])
+	if f == noCloudProvider {
+		delete(vars, "CPI_IMAGE_K8S_VERSION")
+	}
 	maps.Copy(vars, changes)
 	return vars
 }

@@ -47,7 +47,7 @@ var _ = Describe("The command", func() {
 		Expect(flaws(report)).NotTo(ContainElement(HaveField("Check", doctor.CheckManifest)))
 		Expect(report.Findings).To(ContainElements(finding(doctor.OK, doctor.CheckLogin, "from Secret team/"), finding(doctor.OK, doctor.CheckSpace, "7 machines")))
 	},
-		Entry(nil, "cluster-template"), Entry(nil, "cluster-template-external-loadbalancer"), Entry(nil, "cluster-template-ignition"),
+		Entry(nil, "cluster-template"), Entry(nil, "cluster-template-external-loadbalancer"), Entry(nil, "cluster-template-ignition"), Entry(nil, "cluster-template-no-cloud-provider"),
 		Entry(nil, "cluster-template-node-ipam"), Entry(nil, "cluster-template-static-ip"), Entry(nil, "cluster-template-topology", "clusterclass-template"),
 	)
 
