@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -75,13 +76,18 @@ func expectRunning(ctx context.Context, cluster string, n int) []clusterv1.Machi
 	return machines.Items
 }
 
-func workloadClient(ctx context.Context, cluster string) client.Client {
+func workloadConfig(ctx context.Context, cluster string) *rest.Config {
 	GinkgoHelper()
 	kubeconfig, err := box.Run(ctx, "", nil, "clusterctl", "get", "kubeconfig", cluster, "--namespace", namespace)
 	Expect(err).NotTo(HaveOccurred())
 	restConfig, err := clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
 	Expect(err).NotTo(HaveOccurred())
-	api, err := client.New(restConfig, client.Options{})
+	return restConfig
+}
+
+func workloadClient(ctx context.Context, cluster string) client.Client {
+	GinkgoHelper()
+	api, err := client.New(workloadConfig(ctx, cluster), client.Options{Scheme: box.Client.Scheme()})
 	Expect(err).NotTo(HaveOccurred())
 	return api
 }

@@ -136,7 +136,7 @@ func (c *testCluster) draftMachine(changes ...func(*infrav1.VSphereMachineSpec))
 		infra: &infrav1.VSphereMachine{ObjectMeta: named(name + "-infra"), Spec: infrav1.VSphereMachineSpec{VirtualMachineCloneSpec: cloneSpec()}},
 		vm:    &infrav1.VSphereVM{ObjectMeta: named(name)},
 	}
-	m.infra.Labels[clusterv1.ClusterNameLabel] = c.core.Name
+	m.core.Labels[clusterv1.ClusterNameLabel], m.infra.Labels[clusterv1.ClusterNameLabel] = c.core.Name, c.core.Name
 	for _, change := range changes {
 		change(&m.infra.Spec)
 	}

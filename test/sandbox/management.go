@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/cni"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
 )
 
@@ -32,6 +33,7 @@ func (s *Sandbox) startManagementCluster(ctx context.Context) error {
 		return err
 	}
 	scheme := runtime.NewScheme()
+	cni.AddToScheme(scheme)
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme)
 	if err := errors.Join(kinds.AddToScheme(scheme), os.WriteFile(s.kubeconfig(), env.KubeConfig, 0o600)); err != nil {
 		return err

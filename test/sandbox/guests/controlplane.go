@@ -38,10 +38,10 @@ type controlPlane struct {
 
 // runControlPlane sets a node up with init or join, and runs it until ctx ends or its member is removed from etcd.
 func (f *Fleet) runControlPlane(
-	ctx context.Context, kubeadm kubeadmConfig, hostName string, files map[string]string, setUp func(*controlPlane, context.Context) error,
+	ctx context.Context, kubeadm kubeadmConfig, h host, files map[string]string, setUp func(*controlPlane, context.Context) error,
 ) error {
 	c := &controlPlane{
-		fleet: f, userData: files, node: newNode(kubeadm, hostName),
+		fleet: f, userData: files, node: newNode(kubeadm, h),
 		bindPort: cmp.Or(kubeadm.ControlPlane.LocalAPIEndpoint.BindPort, realAPIServerPort),
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -145,7 +145,7 @@ func (f *Fleet) bootCloudInit(state *guestState, vm vcenter.VM) error {
 	if err != nil {
 		return err
 	}
-	return f.runKubeadm(state.ctx, hostName, files)
+	return f.runKubeadm(state.ctx, host{hostName, vm.BIOSUUID}, files)
 }
 
 // firstBoot fails for a new instance ID on a used disk, which would make cloud-init run kubeadm again.

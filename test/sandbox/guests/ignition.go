@@ -153,7 +153,7 @@ func (f *Fleet) bootIgnition(state *guestState, vm vcenter.VM, files map[string]
 	if files, err = kubeadmFiles(vm, files); err != nil {
 		return err
 	}
-	return f.runKubeadm(state.ctx, hostName, files)
+	return f.runKubeadm(state.ctx, host{hostName, vm.BIOSUUID}, files)
 }
 
 // kubeadmFiles follows /etc/kubeadm.sh, the script of Cluster API's bootstrap provider, as far as

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	yamlv3 "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +27,18 @@ const (
 	// uninitializedTaint is how a kubelet hands its Node to the cloud provider.
 	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 )
+
+// host is what a kubelet knows of where it runs.
+type host struct{ name, biosUUID string }
+
+// systemUUID is the BIOS UUID as Linux reads it from SMBIOS, with the bytes of its first three groups reversed.
+func (h host) systemUUID() string {
+	id := uuid.MustParse(h.biosUUID)
+	for _, group := range [][]byte{id[:4], id[4:6], id[6:8]} {
+		slices.Reverse(group)
+	}
+	return id.String()
+}
 
 // kubeadmConfig is what the stand-in reads of kubeadm's v1beta4 documents, merged.
 type kubeadmConfig struct {
@@ -70,7 +83,7 @@ func parseKubeadmConfig(text string) (parsed kubeadmConfig, _ error) {
 }
 
 // runKubeadm does nothing for user data that has no kubeadm configuration. On a control-plane node it returns when ctx ends.
-func (f *Fleet) runKubeadm(ctx context.Context, hostName string, files map[string]string) error {
+func (f *Fleet) runKubeadm(ctx context.Context, h host, files map[string]string) error {
 	text := cmp.Or(files[initConfigPath], files[joinConfigPath])
 	kubeadm, err := parseKubeadmConfig(text)
 	switch {
@@ -78,7 +91,7 @@ func (f *Fleet) runKubeadm(ctx context.Context, hostName string, files map[strin
 		return err
 	case files[initConfigPath] != "":
 		kubeadm.ControlPlane = &kubeadm.Init
-		return f.runControlPlane(ctx, kubeadm, hostName, files, (*controlPlane).init)
+		return f.runControlPlane(ctx, kubeadm, h, files, (*controlPlane).init)
 	}
 	var api client.Client
 	if err := retry(ctx, "kubeadm join", func(ctx context.Context) (err error) {
@@ -88,9 +101,9 @@ func (f *Fleet) runKubeadm(ctx context.Context, hostName string, files map[strin
 		return err
 	}
 	if kubeadm.ControlPlane != nil {
-		return f.runControlPlane(ctx, kubeadm, hostName, files, (*controlPlane).join)
+		return f.runControlPlane(ctx, kubeadm, h, files, (*controlPlane).join)
 	}
-	return retry(ctx, "registering the Node", func(ctx context.Context) error { return create(ctx, api, newNode(kubeadm, hostName)) })
+	return retry(ctx, "registering the Node", func(ctx context.Context) error { return create(ctx, api, newNode(kubeadm, h)) })
 }
 
 // retry outlasts an election in etcd and a move of the endpoint, and returns the last attempt's error.
@@ -119,13 +132,13 @@ func create(ctx context.Context, api client.Client, objects ...client.Object) er
 
 // newNode is the Node that a kubelet registers. It is Ready, as if the cluster had a CNI.
 // A real kubelet's version is its image's. This one has the version in kubeadm's configuration.
-func newNode(kubeadm kubeadmConfig, hostName string) *corev1.Node {
+func newNode(kubeadm kubeadmConfig, h host) *corev1.Node {
 	registration := kubeadm.NodeRegistration
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(registration.Name, hostName), Labels: map[string]string{corev1.LabelOSStable: "linux"}},
+		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(registration.Name, h.name), Labels: map[string]string{corev1.LabelOSStable: "linux"}},
 		Spec:       corev1.NodeSpec{Taints: registration.Taints},
 		Status: corev1.NodeStatus{
-			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: kubeadm.KubernetesVersion, OperatingSystem: "linux"},
+			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: kubeadm.KubernetesVersion, OperatingSystem: "linux", SystemUUID: h.systemUUID()},
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}},
 		},
 	}
