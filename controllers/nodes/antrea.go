@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,7 +40,7 @@ func externalIPPoolFor(prefix netip.Prefix) *cni.ExternalIPPool {
 	return &cni.ExternalIPPool{
 		ObjectMeta: metav1.ObjectMeta{Name: "egress-" + node.RangeID(prefix), Labels: map[string]string{infrav1.EgressLabel: "true"}},
 		Spec: cni.ExternalIPPoolSpec{
-			IPRanges:     []cni.IPRange{{CIDR: prefix.String()}},
+			IPRanges:     []cni.IPRange{cni.RangeFor(prefix)},
 			NodeSelector: metav1.LabelSelector{MatchLabels: map[string]string{node.RangeLabel(prefix): "true"}},
 		},
 	}
@@ -48,7 +49,7 @@ func externalIPPoolFor(prefix netip.Prefix) *cni.ExternalIPPool {
 // rangeOf returns the range of a pool that we made.
 func rangeOf(pool *cni.ExternalIPPool) (_ netip.Prefix, ours bool) {
 	for _, r := range pool.Spec.IPRanges {
-		if prefix, err := netip.ParsePrefix(r.CIDR); err == nil && pool.Name == externalIPPoolFor(prefix).Name {
+		if prefix, ok := r.Prefix(); ok && pool.Name == externalIPPoolFor(prefix).Name {
 			return prefix, pool.Labels[infrav1.EgressLabel] == "true"
 		}
 	}
@@ -61,15 +62,23 @@ func (p *pass) planExternalIPPools() {
 		return
 	}
 	plan, err := p.readExternalIPPools()
-	if err != nil {
+	if meta.IsNoMatchError(err) {
+		// Or the CRD is only just being installed.
+		if p.plugIns.antrea = false; len(p.pools) > 0 {
+			p.egress.problem(infrav1.UpdateFailedReason, "ExternalIPPools need an Antrea that serves crd.antrea.io/v1beta1: %s", err)
+			p.retryIn(pollInterval)
+		}
+		return
+	} else if err != nil {
 		p.antreaFailed(err)
 		return
 	}
 	p.antrea = plan
 	for _, old := range plan.undeclared {
-		for _, pool := range p.pools {
-			if old.user != "" && slices.ContainsFunc(pool.ranges, old.prefix.Overlaps) {
-				pool.outgoing = append(pool.outgoing, old.prefix)
+		for _, m := range p.active {
+			served := m.node != nil && metav1.HasLabel(m.node.ObjectMeta, node.RangeLabel(old.prefix))
+			if served && old.user != "" && m.pool != nil && slices.ContainsFunc(m.pool.ranges, old.prefix.Overlaps) && !slices.Contains(m.pool.outgoing, old.prefix) {
+				m.pool.outgoing = append(m.pool.outgoing, old.prefix)
 			}
 		}
 	}

@@ -24,13 +24,14 @@ func (p *pass) approveServingCertificates() {
 		return
 	}
 	requests, err := p.servingRequests()
+	identities := node.Unshared(p.identities())
 	for _, m := range p.active {
 		if m.node == nil || !m.machine.Status.NodeRef.IsDefined() {
 			continue
 		}
 		m.refusal = outcome.Of(err, infrav1.UpdateFailedReason)
 		for _, request := range requests[node.UserName(m.node.Name)] {
-			m.refusal = p.decide(m, request)
+			m.refusal = p.decide(m, identities[m.infra.Name], request)
 		}
 	}
 }
@@ -62,12 +63,12 @@ func (p *pass) servingRequests() (map[string][]*signingRequest, error) {
 }
 
 // decide returns nil unless the request stays pending.
-func (p *pass) decide(m *member, request *signingRequest) *outcome.Outcome {
+func (p *pass) decide(m *member, own node.Machine, request *signingRequest) *outcome.Outcome {
 	if slices.ContainsFunc(request.Status.Conditions, isDecision) {
 		return nil
 	}
 	// Cluster API sets nodeRef once, so a Node that later takes over the provider ID under another name gets nothing.
-	if err := node.CheckServingRequest(request.Spec, m.machine.Status.NodeRef.Name, m.identity()); err != nil {
+	if err := node.CheckServingRequest(request.Spec, m.machine.Status.NodeRef.Name, own); err != nil {
 		return outcome.Wait(infrav1.RequestRefusedReason, "CertificateSigningRequest %s is left pending: %s", request.Name, err)
 	}
 	approved := request.DeepCopy()

@@ -52,10 +52,12 @@ func (p *pass) readPools() error {
 		}
 	}
 	for _, m := range p.active {
-		if util.IsControlPlaneMachine(m.machine) {
-			continue
+		if !util.IsControlPlaneMachine(m.machine) {
+			m.pool = bySet[ownerName(m.machine, kindMachineSet)]
 		}
-		if m.pool = bySet[ownerName(m.machine, kindMachineSet)]; m.pool != nil && m.pool.invalid != nil {
+		if _, misplaced, _ := node.DeclaredRanges(m.infra.Annotations); misplaced && m.pool == nil {
+			m.synced.problem(infrav1.InvalidAnnotationReason, "egress ranges go in the metadata of a MachineDeployment or MachineSet itself, and not in a machine template's")
+		} else if m.pool != nil && m.pool.invalid != nil {
 			m.synced.problem(infrav1.InvalidAnnotationReason, "%s; the Node keeps its ranges", m.pool.invalid)
 		}
 	}
@@ -85,11 +87,13 @@ func (p *pass) readPool(kind string, object metav1.PartialObjectMetadata) *pool 
 }
 
 // takesRanges also goes by the Node's own role, since a pool's bootstrap data can make it part of the control plane.
-// While Antrea's pools cannot be read, no Node changes, since a range that it would lose may be in use.
 func (p *pass) takesRanges(m *member) bool {
-	return m.pool != nil && m.pool.invalid == nil && (!p.plugIns.antrea || p.antrea != nil) &&
+	return m.pool != nil && m.pool.invalid == nil && !p.holdsRanges() &&
 		!metav1.HasLabel(m.node.ObjectMeta, "node-role.kubernetes.io/control-plane") && !metav1.HasLabel(m.node.ObjectMeta, "node-role.kubernetes.io/master")
 }
+
+// holdsRanges is true while Antrea's pools cannot be read, since a range that a Node would lose may be in use.
+func (p *pass) holdsRanges() bool { return p.plugIns.antrea && p.antrea == nil }
 
 // plugIns are the network plug-ins whose CRDs the workload cluster has.
 type plugIns struct{ openShiftSDN, antrea, ovn bool }

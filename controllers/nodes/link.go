@@ -26,12 +26,8 @@ func (p *pass) findNodes() {
 	if !p.links() || !slices.ContainsFunc(p.active, isLinkable) {
 		return
 	}
-	identities := make([]node.Machine, len(p.members))
-	for i, m := range p.members {
-		identities[i] = m.identity()
-	}
 	matches := map[*member]node.Match{}
-	for i, match := range node.MatchNodes(identities, p.nodes) {
+	for i, match := range node.MatchNodes(p.identities(), p.nodes) {
 		matches[p.members[i]] = match
 	}
 	for _, m := range p.active {
@@ -63,6 +59,8 @@ func (p *pass) link(m *member, match node.Match) {
 	case match.Node.Spec.ProviderID != "":
 		m.unlinked = outcome.Wait(infrav1.AmbiguousNodeReason, "Node %s matches, but has the provider ID %s, which cannot be changed: delete the Node if it is stale",
 			match.Node.Name, match.Node.Spec.ProviderID)
+	case m.machine.Status.NodeRef.IsDefined() && m.machine.Status.NodeRef.Name != match.Node.Name:
+		m.unlinked = outcome.Wait(infrav1.AmbiguousNodeReason, "Node %s matches, but the Machine's Node is %s for good: replace the Machine", match.Node.Name, m.machine.Status.NodeRef.Name)
 	default:
 		linked, err := p.patchNode(m, match.Node, patch, func(n *corev1.Node) { n.Spec.ProviderID = m.infra.Spec.ProviderID })
 		if m.unlinked = outcome.Of(err, infrav1.UpdateFailedReason); err == nil {

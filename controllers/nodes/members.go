@@ -83,9 +83,18 @@ func ownerName(object metav1.Object, kind string) string {
 	return ""
 }
 
+// identities has one for each of members.
+func (p *pass) identities() []node.Machine {
+	identities := make([]node.Machine, len(p.members))
+	for i, m := range p.members {
+		identities[i] = m.identity()
+	}
+	return identities
+}
+
 // identity is known as soon as there is a VM, so that no other machine is given its Node while it waits for VMware Tools.
 func (m *member) identity() node.Machine {
-	identity := node.Machine{Name: m.infra.Name, BIOSUUID: strings.TrimPrefix(m.infra.Spec.ProviderID, "vsphere://")}
+	identity := node.Machine{Name: m.infra.Name, BIOSUUID: strings.TrimPrefix(m.infra.Spec.ProviderID, "vsphere://"), Created: m.infra.CreationTimestamp.Time}
 	for _, address := range m.infra.Status.Addresses {
 		identity.Addresses = append(identity.Addresses, address.Address)
 	}

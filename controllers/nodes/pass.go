@@ -89,10 +89,23 @@ func (p *pass) run() error {
 	if err := p.syncWorkloadCluster(); err != nil {
 		return p.reportUnreachable(err)
 	}
-	if err := p.keepConnection(p.asked() || p.leftovers || len(p.failures) > 0 || p.again > 0); err != nil {
+	if err := p.keepConnection(p.asked() || p.leftovers || len(p.failures) > 0 || p.again > 0 || !p.provenClean()); err != nil {
 		return err
 	}
 	return p.report(nil)
+}
+
+// provenClean asks the API server before the connection ends, since a stale cache is no proof that nothing is left.
+func (p *pass) provenClean() bool {
+	var nodes corev1.NodeList
+	if err := p.live.List(p, &nodes); err != nil {
+		p.note(err)
+		return false
+	}
+	ours := indexBy(p.members, func(m **member) string { return (*m).infra.Spec.ProviderID })
+	return !slices.ContainsFunc(nodes.Items, func(n corev1.Node) bool {
+		return n.Spec.ProviderID != "" && ours[n.Spec.ProviderID] != nil && hasPoolValues(&n)
+	})
 }
 
 func (p *pass) keepConnection(keep bool) (err error) {
@@ -126,7 +139,7 @@ func (p *pass) syncWorkloadCluster() error {
 			p.syncHostSubnet(m)
 		}
 	}
-	p.leftovers = slices.ContainsFunc(p.members, hasPoolValues)
+	p.leftovers = slices.ContainsFunc(p.members, func(m *member) bool { return m.node != nil && hasPoolValues(m.node) })
 	p.syncExternalIPPools()
 	p.approveServingCertificates()
 	return nil
@@ -142,12 +155,8 @@ func (p *pass) readNodes() (err error) {
 	if err := p.watch("nodes", &corev1.Node{}, nodeChanged); err != nil {
 		return err
 	}
-	reader := p.workload
-	if !p.asked() {
-		reader = p.live // The connection is about to end, and a stale cache is no proof that nothing is left.
-	}
 	var nodes corev1.NodeList
-	if err := reader.List(p, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+	if err := p.workload.List(p, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	for i := range nodes.Items {

@@ -15,6 +15,9 @@ import (
 // syncNode gives a Node what is declared for it. A cloud provider's taint goes in the write that brings the pool's own.
 func (p *pass) syncNode(m *member) {
 	initialize := p.initializes() && p.fillAddresses(m)
+	if m.pool != nil && p.holdsRanges() {
+		m.synced.problem(infrav1.UpdateFailedReason, "the Node keeps its ranges until Antrea's pools can be read: see VSphereCluster %s", p.vsphereCluster.Name)
+	}
 	var conflicts []string
 	var err error
 	m.node, err = p.patchNode(m, m.node, patch, func(n *corev1.Node) {
@@ -48,8 +51,12 @@ func (p *pass) fillAddresses(m *member) bool {
 		m.synced.problem(infrav1.WaitingForNodeReason, "waiting for the machine's addresses") // As after a move, until the status is rebuilt.
 		return false
 	}
-	var err error
-	m.node, err = p.patchNode(m, m.node, patchStatus, func(n *corev1.Node) { node.SetAddresses(n, m.infra.Status.Addresses) })
+	addresses, err := node.Addresses(m.node, m.infra.Status.Addresses)
+	if err != nil {
+		m.synced.problem(infrav1.ValueConflictReason, "%s", err)
+		return false
+	}
+	m.node, err = p.patchNode(m, m.node, patchStatus, func(n *corev1.Node) { n.Status.Addresses = addresses })
 	if err != nil {
 		m.synced.problem(infrav1.UpdateFailedReason, "%s", err)
 	}
@@ -91,6 +98,6 @@ func (p *pass) zoneLabels(name string) (node.Values, error) {
 }
 
 // hasPoolValues reports whether a Node has labels or taints that go when their annotation does.
-func hasPoolValues(m *member) bool {
-	return m.node != nil && (metav1.HasAnnotation(m.node.ObjectMeta, infrav1.OwnedLabelsAnnotation) || metav1.HasAnnotation(m.node.ObjectMeta, infrav1.OwnedTaintsAnnotation))
+func hasPoolValues(n *corev1.Node) bool {
+	return metav1.HasAnnotation(n.ObjectMeta, infrav1.OwnedLabelsAnnotation) || metav1.HasAnnotation(n.ObjectMeta, infrav1.OwnedTaintsAnnotation)
 }

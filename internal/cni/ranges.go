@@ -7,6 +7,17 @@ import (
 	"go4.org/netipx"
 )
 
+// RangeFor gives Antrea a CIDR, of which it keeps back the first address and IPv4's last, unless that would leave none.
+func RangeFor(prefix netip.Prefix) IPRange {
+	if prefix.Addr().BitLen()-prefix.Bits() > 1 {
+		return IPRange{CIDR: prefix.String()}
+	}
+	return IPRange{Start: prefix.Addr().String(), End: netipx.PrefixLastIP(prefix).String()}
+}
+
+// Prefix undoes RangeFor.
+func (r IPRange) Prefix() (netip.Prefix, bool) { return r.addresses().Prefix() }
+
 // Overlaps reports whether the pool has any address of prefix.
 func (p *ExternalIPPool) Overlaps(prefix netip.Prefix) bool {
 	return slices.ContainsFunc(p.Spec.IPRanges, func(r IPRange) bool { return r.addresses().Overlaps(netipx.RangeOfPrefix(prefix)) })

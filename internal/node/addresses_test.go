@@ -47,18 +47,18 @@ func TestDeclaredAddresses(t *testing.T) {
 	}
 }
 
-func TestSetAddresses(t *testing.T) {
+func TestAddresses(t *testing.T) {
 	own := []clusterv1.MachineAddress{
 		{Type: clusterv1.MachineInternalIP, Address: "10.0.0.1"}, {Type: clusterv1.MachineInternalIP, Address: "10.1.0.1"}, {Type: clusterv1.MachineExternalIP, Address: "10.0.0.1"},
 	}
 	for nodeIP, want := range map[string]string{
-		"":         "[{InternalIP 10.0.0.1} {InternalIP 10.1.0.1} {ExternalIP 10.0.0.1} {Hostname a}]",
-		"10.9.9.9": "[{InternalIP 10.0.0.1} {InternalIP 10.1.0.1} {ExternalIP 10.0.0.1} {Hostname a}]",
-		"10.1.0.1": "[{InternalIP 10.1.0.1} {ExternalIP 10.0.0.1} {Hostname a}]",
+		"":                  "[{InternalIP 10.0.0.1} {InternalIP 10.1.0.1} {ExternalIP 10.0.0.1} {Hostname a}]",
+		"10.1.0.1,10.0.0.1": "[{InternalIP 10.1.0.1} {InternalIP 10.0.0.1} {ExternalIP 10.0.0.1} {Hostname a}]",
+		"10.0.0.1,10.9.9.9": `--node-ip "10.9.9.9" is not one of`,
+		"10.1.0.1":          "[{InternalIP 10.1.0.1} {ExternalIP 10.0.0.1} {Hostname a}]",
 	} {
 		n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: Values{providedIPAnnotation: nodeIP}}}
-		SetAddresses(n, own)
-		NewWithT(t).Expect(fmt.Sprint(n.Status.Addresses)).To(Equal(want), nodeIP)
+		NewWithT(t).Expect(fmt.Sprint(Addresses(n, own))).To(ContainSubstring(want), nodeIP)
 	}
 }
 

@@ -16,6 +16,17 @@ const nodesGroup = "system:nodes"
 // UserName is what a Node's kubelet authenticates as.
 func UserName(nodeName string) string { return "system:node:" + nodeName }
 
+// Unshared returns each machine by its name, less the names and addresses that another has too.
+func Unshared(machines []Machine) map[string]Machine {
+	g := newGraph(machines, nil, machineAddresses, nil)
+	unshared := make(map[string]Machine, len(machines))
+	for _, m := range machines {
+		m.Addresses = slices.DeleteFunc(machineAddresses(m), func(address string) bool { return len(g.machinesByKey[address]) > 1 })
+		unshared[m.Name] = m
+	}
+	return unshared
+}
+
 // CheckServingRequest returns why a request is not that of this Node's kubelet, for a serving certificate of this machine.
 // The Node's own name and addresses count for nothing, since its kubelet chooses them.
 func CheckServingRequest(spec certificatesv1.CertificateSigningRequestSpec, nodeName string, machine Machine) error {
@@ -65,7 +76,7 @@ func checkAlternativeNames(request *x509.CertificateRequest, own []string) error
 	}
 	for _, name := range asked {
 		if !slices.Contains(own, canonical(name)) {
-			return fmt.Errorf("%.*q is not one of the machine's names and addresses", maxQuoted, name)
+			return fmt.Errorf("%.*q is not one of the names and addresses that this machine alone has", maxQuoted, name)
 		}
 	}
 	return nil

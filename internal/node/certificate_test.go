@@ -19,7 +19,9 @@ func TestCheckServingRequest(t *testing.T) {
 		certificatesv1.CertificateSigningRequestSpec
 		x509.CertificateRequest
 	}
-	machine := Machine{Addresses: []string{"10.0.0.1", "fd00::1", "a", "a.example"}}
+	machine := Unshared([]Machine{
+		{Name: "a", Addresses: []string{"10.0.0.1", "10.0.0.1", "fd00::1", "a", "a.example", "pool.example"}}, {Name: "b", Addresses: []string{"Pool.example"}},
+	})["a"]
 	for name, tc := range map[string]struct {
 		change  func(*request)
 		refusal string
@@ -34,6 +36,7 @@ func TestCheckServingRequest(t *testing.T) {
 		"for a client too":    {func(r *request) { r.Usages = append(r.Usages, certificatesv1.UsageClientAuth) }, "its usages"},
 		"not for a server":    {func(r *request) { r.Usages = r.Usages[:1] }, "its usages"},
 		"one more name":       {func(r *request) { r.DNSNames = append(r.DNSNames, "kubernetes.default") }, `"kubernetes.default" is not one of`},
+		"a shared name":       {func(r *request) { r.DNSNames = []string{"pool.example"} }, `"pool.example" is not one of`},
 		"a wildcard":          {func(r *request) { r.DNSNames = []string{"*.example"} }, `"*.example" is not one of`},
 		"one more address":    {func(r *request) { r.IPAddresses = append(r.IPAddresses, net.ParseIP("10.0.0.2")) }, `"10.0.0.2" is not one of`},
 		"a URI":               {func(r *request) { r.URIs = []*url.URL{{Scheme: "spiffe", Host: "a"}} }, "a URI"},

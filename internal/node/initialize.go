@@ -1,6 +1,7 @@
 package node
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,22 +26,24 @@ func LeavesAddresses(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, isUninitialized) || metav1.HasAnnotation(node.ObjectMeta, infrav1.OwnedAddressesAnnotation)
 }
 
-// SetAddresses gives a Node its machine's addresses. If the kubelet's --node-ip picks among them, it has no other InternalIP.
-func SetAddresses(node *corev1.Node, own []clusterv1.MachineAddress) {
+// Addresses returns a Node's share of its machine's. As with a cloud provider, the kubelet's --node-ip picks and orders the InternalIPs.
+func Addresses(node *corev1.Node, own []clusterv1.MachineAddress) (addresses []corev1.NodeAddress, _ error) {
 	provided := providedIPs(node)
-	isPicked := func(a clusterv1.MachineAddress) bool {
-		return a.Type == clusterv1.MachineInternalIP && slices.Contains(provided, a.Address)
+	for _, ip := range provided {
+		if !slices.Contains(own, clusterv1.MachineAddress{Type: clusterv1.MachineInternalIP, Address: ip}) {
+			return nil, fmt.Errorf("the kubelet's --node-ip %.*q is not one of the machine's InternalIP addresses", maxQuoted, ip)
+		}
+		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: ip})
 	}
-	picks := slices.ContainsFunc(own, isPicked)
-	node.Status.Addresses = nil
 	for _, a := range own {
-		if !picks || a.Type != clusterv1.MachineInternalIP || isPicked(a) {
-			node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeAddressType(a.Type), Address: a.Address})
+		if len(provided) == 0 || a.Type != clusterv1.MachineInternalIP {
+			addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeAddressType(a.Type), Address: a.Address})
 		}
 	}
 	if !HasType(own, clusterv1.MachineHostName) {
-		node.Status.Addresses = append(node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: node.Name})
+		addresses = append(addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: node.Name})
 	}
+	return addresses, nil
 }
 
 func providedIPs(node *corev1.Node) (ips []string) {

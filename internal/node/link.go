@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,8 @@ type Machine struct {
 	Name, BIOSUUID string
 	// Addresses has its names too.
 	Addresses []string
+	// Created is before its Node can have registered.
+	Created time.Time
 }
 
 // Match is the Node of one machine. With neither field set, none matches yet.
@@ -37,10 +40,18 @@ func MatchNodes(machines []Machine, nodes []*corev1.Node) []Match {
 		if n := matches[i].Node; n != nil {
 			if owners := byUUID.machinesOf(n); len(owners) > 0 {
 				matches[i] = Match{Ambiguity: fmt.Sprintf("Node %s has this machine's name or address, but the system UUID of %s", n.Name, owners[0])}
+			} else if isLeftOver(n, machines[i]) {
+				matches[i] = Match{Ambiguity: fmt.Sprintf("Node %s has this machine's name or address, but is unreachable or older than the machine", n.Name)}
 			}
 		}
 	}
 	return matches
+}
+
+// isLeftOver picks a Node that may be that of an earlier machine with the same name or address.
+func isLeftOver(n *corev1.Node, m Machine) bool {
+	return n.CreationTimestamp.Time.Before(m.Created) ||
+		slices.ContainsFunc(n.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnreachable })
 }
 
 // machineUUIDs has both byte orders: SMBIOS stores the first three groups little-endian, and not every kernel turns them back.

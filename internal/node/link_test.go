@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -17,8 +18,11 @@ const (
 	otherUUID   = "42010000-0000-0000-0000-000000000000"
 )
 
+var registered = time.Unix(1_000_000, 0)
+
 func nodeWith(name, systemUUID string, addresses ...string) *corev1.Node {
-	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{SystemUUID: systemUUID}}}
+	n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(registered)}}
+	n.Status.NodeInfo.SystemUUID = systemUUID
 	for _, address := range addresses {
 		n.Status.Addresses = append(n.Status.Addresses, corev1.NodeAddress{Address: address})
 	}
@@ -26,23 +30,29 @@ func nodeWith(name, systemUUID string, addresses ...string) *corev1.Node {
 }
 
 func TestMatchNodes(t *testing.T) {
-	m := Machine{Name: "m", BIOSUUID: biosUUID, Addresses: []string{"10.0.0.1", "fd00::1", "m"}}
+	m := Machine{Name: "m", BIOSUUID: biosUUID, Addresses: []string{"10.0.0.1", "fd00::1", "m"}, Created: registered.Add(-time.Minute)}
+	older, reused, unreachable := nodeWith("m", otherUUID), nodeWith("m", biosUUID), nodeWith("a", otherUUID, "10.0.0.1")
+	older.CreationTimestamp = metav1.NewTime(registered.Add(-time.Hour))
+	reused.CreationTimestamp, unreachable.Spec.Taints = older.CreationTimestamp, []corev1.Taint{{Key: corev1.TaintNodeUnreachable}}
 	for name, tc := range map[string]struct {
 		other           Machine
 		nodes           []*corev1.Node
 		want, ambiguity string
 	}{
-		"nothing":              {nodes: []*corev1.Node{nodeWith("a", otherUUID, "10.0.0.2"), nodeWith("m.example", "")}},
-		"UUID":                 {nodes: []*corev1.Node{nodeWith("a", biosUUID)}, want: "a"},
-		"UUID, swapped, upper": {nodes: []*corev1.Node{nodeWith("a", strings.ToUpper(swappedUUID))}, want: "a"},
-		"UUID before name":     {nodes: []*corev1.Node{nodeWith("m", otherUUID), nodeWith("a", swappedUUID)}, want: "a"},
-		"name and address":     {nodes: []*corev1.Node{nodeWith("m", otherUUID, "10.0.0.1")}, want: "m"},
-		"address, respelt":     {nodes: []*corev1.Node{nodeWith("a", "", "FD00:0::1")}, want: "a"},
-		"UUID on two Nodes":    {nodes: []*corev1.Node{nodeWith("a", biosUUID), nodeWith("m", swappedUUID)}, ambiguity: "Nodes a and m both have this machine's system UUID"},
-		"UUID of two machines": {other: Machine{Name: "o", BIOSUUID: swappedUUID}, nodes: []*corev1.Node{nodeWith("m", biosUUID)}, ambiguity: "system UUID of both m and o"},
-		"name or address":      {nodes: []*corev1.Node{nodeWith("a", "", "10.0.0.1"), nodeWith("m", "")}, ambiguity: "Nodes a and m"},
-		"another's address":    {other: Machine{Name: "o", Addresses: []string{"10.0.0.2"}}, nodes: []*corev1.Node{nodeWith("m", "", "10.0.0.2")}, ambiguity: "of both m and o"},
-		"another's UUID":       {other: Machine{Name: "o", BIOSUUID: otherUUID}, nodes: []*corev1.Node{nodeWith("m", otherUUID)}, ambiguity: "but the system UUID of o"},
+		"nothing":               {nodes: []*corev1.Node{nodeWith("a", otherUUID, "10.0.0.2"), nodeWith("m.example", "")}},
+		"UUID":                  {nodes: []*corev1.Node{nodeWith("a", biosUUID)}, want: "a"},
+		"UUID, swapped, upper":  {nodes: []*corev1.Node{nodeWith("a", strings.ToUpper(swappedUUID))}, want: "a"},
+		"UUID before name":      {nodes: []*corev1.Node{nodeWith("m", otherUUID), nodeWith("a", swappedUUID)}, want: "a"},
+		"name and address":      {nodes: []*corev1.Node{nodeWith("m", otherUUID, "10.0.0.1")}, want: "m"},
+		"address, respelt":      {nodes: []*corev1.Node{nodeWith("a", "", "FD00:0::1")}, want: "a"},
+		"UUID on two Nodes":     {nodes: []*corev1.Node{nodeWith("a", biosUUID), nodeWith("m", swappedUUID)}, ambiguity: "Nodes a and m both have this machine's system UUID"},
+		"UUID of two machines":  {other: Machine{Name: "o", BIOSUUID: swappedUUID}, nodes: []*corev1.Node{nodeWith("m", biosUUID)}, ambiguity: "system UUID of both m and o"},
+		"name or address":       {nodes: []*corev1.Node{nodeWith("a", "", "10.0.0.1"), nodeWith("m", "")}, ambiguity: "Nodes a and m"},
+		"another's address":     {other: Machine{Name: "o", Addresses: []string{"10.0.0.2"}}, nodes: []*corev1.Node{nodeWith("m", "", "10.0.0.2")}, ambiguity: "of both m and o"},
+		"an earlier machine's":  {nodes: []*corev1.Node{older}, ambiguity: "older than the machine"},
+		"a dead machine's":      {nodes: []*corev1.Node{unreachable}, ambiguity: "is unreachable"},
+		"reused by our kubelet": {nodes: []*corev1.Node{reused}, want: "m"},
+		"another's UUID":        {other: Machine{Name: "o", BIOSUUID: otherUUID}, nodes: []*corev1.Node{nodeWith("m", otherUUID)}, ambiguity: "but the system UUID of o"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, match := NewWithT(t), MatchNodes([]Machine{m, tc.other}, tc.nodes)[0]

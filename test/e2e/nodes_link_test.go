@@ -6,6 +6,7 @@ import (
 	"crypto/x509/pkix"
 	"net"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -152,8 +153,10 @@ var _ = Describe("A cluster without a cloud provider", Label("nodes"), Ordered, 
 		const name = "ip-192-0-2-7"
 		setNodes(ctx, infrav1.NodesSpec{Link: new(true)})
 		stale := w.register(ctx, "stale", "192.0.2.7")
-		w.register(ctx, "silent", "192.0.2.7")
+		Eventually(time.Now).Should(BeTemporally(">", stale.CreationTimestamp.Add(time.Second))) // Timestamps have whole seconds.
 		w.addSilentMachine(ctx, name, map[string]string{infrav1.AddressesFromNameAnnotation: "true"})
+		Eventually(ctx, vsphereMachine(name)).Should(reports(infrav1.NodeLinkedCondition, metav1.ConditionFalse, infrav1.AmbiguousNodeReason, "Node stale", "older than the machine"))
+		w.register(ctx, "silent", "192.0.2.7")
 		Eventually(ctx, vsphereMachine(name)).Should(reports(infrav1.NodeLinkedCondition, metav1.ConditionFalse, infrav1.AmbiguousNodeReason, "Nodes silent and stale"))
 		for _, n := range []string{"stale", "silent"} {
 			Expect(w.node(n)(ctx)).To(HaveField("Spec.ProviderID", BeEmpty()))

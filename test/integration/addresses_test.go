@@ -56,13 +56,15 @@ var _ = Describe("A cluster whose Nodes need the manager", Label("nodes"), func(
 	It("says that it cannot be reached, and names a bad annotation all the same", func() {
 		c := newCluster()
 		m := c.runningMachine()
-		edit(m.infra, func() { m.infra.Annotations = map[string]string{infrav1.NodeTaintsAnnotation: "gpu=true"} })
+		edit(m.infra, func() {
+			m.infra.Annotations = map[string]string{infrav1.NodeTaintsAnnotation: "gpu=true", infrav1.EgressCIDRsAnnotation: "none"}
+		})
 		Eventually(komega.Object(c.infra)).Should(And(
 			haveCondition(infrav1.WorkloadClusterConnectedCondition, metav1.ConditionFalse, infrav1.NotConnectedReason, c.core.Name+"-kubeconfig"),
 			haveCondition(clusterv1.ReadyCondition, metav1.ConditionTrue, clusterv1.ReadyReason),
 		))
 		Eventually(komega.Object(m.infra)).Should(And(
-			haveCondition(infrav1.NodeSyncedCondition, metav1.ConditionFalse, infrav1.InvalidAnnotationReason, `"gpu=true"`),
+			haveCondition(infrav1.NodeSyncedCondition, metav1.ConditionFalse, infrav1.InvalidAnnotationReason, `"gpu=true"`, "not in a machine template"),
 			haveCondition(clusterv1.ReadyCondition, metav1.ConditionTrue, clusterv1.ReadyReason),
 		))
 	})
