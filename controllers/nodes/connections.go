@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	stdcontext "context"
 	"fmt"
 	"sync"
 
@@ -28,11 +29,32 @@ type connections struct {
 	wanted sets.Set[client.ObjectKey]
 	// queue is the ClusterCache's own, and nil until that starts. By itself it asks its filter again only when a Cluster changes.
 	queue queue
+	// start lets the ClusterCache run.
+	start func()
+}
+
+// onDemand starts what is added to it only once needed is closed, so that idle workers take no memory before.
+type onDemand struct {
+	manager.Manager
+
+	needed <-chan struct{}
+}
+
+func (m onDemand) Add(runnable manager.Runnable) error {
+	return m.Manager.Add(manager.RunnableFunc(func(ctx stdcontext.Context) error {
+		select {
+		case <-m.needed:
+			return runnable.Start(ctx)
+		case <-ctx.Done():
+			return nil
+		}
+	}))
 }
 
 func newConnections(ctx *context.ControllerManagerContext, mgr manager.Manager) (_ *connections, err error) {
-	c := &connections{wanted: sets.New[client.ObjectKey]()}
-	c.ClusterCache, err = clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
+	needed := make(chan struct{})
+	c := &connections{wanted: sets.New[client.ObjectKey](), start: sync.OnceFunc(func() { close(needed) })}
+	c.ClusterCache, err = clustercache.SetupWithManager(ctx, onDemand{mgr, needed}, clustercache.Options{
 		SecretClient:  ctx.APIReader,
 		ClusterFilter: func(cluster *clusterv1.Cluster) bool { return c.wants(client.ObjectKeyFromObject(cluster)) },
 		Cache:         clustercache.CacheOptions{DefaultTransform: dropBulk},
@@ -66,6 +88,7 @@ func (c *connections) want(cluster client.ObjectKey, wanted bool) {
 	}
 	if c.wanted.Delete(cluster); wanted {
 		c.wanted.Insert(cluster)
+		c.start()
 	}
 	if c.queue != nil {
 		c.queue.Add(reconcile.Request{NamespacedName: cluster})

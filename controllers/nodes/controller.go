@@ -30,6 +30,7 @@ import (
 
 const (
 	controllerName = "nodes"
+	concurrency    = 20
 	// passTimeout ends a pass over many Nodes, or slow ones, so that it reports. The next goes on from there.
 	passTimeout = 2 * time.Minute
 	// batchDelay lets the events of one edit, which reaches every machine of a pool, share a pass.
@@ -51,7 +52,7 @@ func AddNodeControllerToManager(ctx *context.ControllerManagerContext, mgr manag
 		return err
 	}
 	r.controller, err = r.watchManagementCluster(ctrl.NewControllerManagedBy(mgr)).Named(controllerName).WithOptions(controller.Options{
-		MaxConcurrentReconciles: ctx.Concurrency.WorkloadCluster,
+		MaxConcurrentReconciles: concurrency,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, 30*time.Second),
 	}).Build(r)
 	return err
