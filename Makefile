@@ -41,6 +41,7 @@ release: bin/kustomize ## Write a clusterctl repository and its config to out/
 	@bin/kustomize build config/default -o $(REPOSITORY)/built.yaml
 	@sed 's|image: vesper$$|image: $(IMAGE)|' $(REPOSITORY)/built.yaml > $(REPOSITORY)/infrastructure-components.yaml
 	@rm $(REPOSITORY)/built.yaml
+	@bin/kustomize build config/hosted -o $(REPOSITORY)/hosted-control-plane-role.yaml
 	@cp metadata.yaml templates/*.yaml $(REPOSITORY)/
 	@sed 's|@VERSION@|$(VERSION)|' hack/dist/configure.sh > out/configure.sh
 	@chmod +x out/configure.sh && out/configure.sh > /dev/null

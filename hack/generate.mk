@@ -1,12 +1,13 @@
 # What is generated, and the check that it is current.
 
-GENERATED := apis config/crd/bases config/rbac/role.yaml docs/kinds internal/cni templates go.mod go.sum
+GENERATED := apis config/crd/bases config/rbac/role.yaml docs/kinds internal/cni internal/vpa config/hosted templates go.mod go.sum
 
 generate: bin/controller-gen bin/conversion-gen bin/kustomize ## Regenerate conversions, deep copies, CRDs, RBAC, the field tables and the flavours, and tidy go.mod
 	bin/conversion-gen --output-file zz_generated.conversion.go ./apis/v1beta1
 	bin/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
-	bin/controller-gen object paths=./internal/cni
-	bin/controller-gen rbac:roleName=manager-role paths='{./controllers/...,./pkg/...}' output:rbac:dir=config/rbac
+	bin/controller-gen object paths='{./internal/cni,./internal/vpa}'
+	bin/controller-gen rbac:roleName=manager-role paths='{./controllers,./controllers/nodes,./pkg/...}' output:rbac:dir=config/rbac
+	bin/controller-gen rbac:roleName=hosted-control-plane-role paths=./controllers/hosted output:rbac:dir=config/hosted
 	go run ./hack/fieldref
 	hack/templates.sh
 	go mod tidy

@@ -150,3 +150,27 @@ const (
 	RangesOverlapReason = "RangesOverlap"
 	PoolInUseReason     = "PoolInUse"
 )
+
+// The conditions of a VSphereHostedControlPlane's parts. It also has Cluster API's Available and RollingOut.
+const (
+	CertificatesReadyCondition      = "CertificatesReady"
+	EndpointReadyCondition          = "EndpointReady"
+	EtcdReadyCondition              = "EtcdReady"
+	APIServerReadyCondition         = "APIServerReady"
+	ControllerManagerReadyCondition = "ControllerManagerReady"
+	SchedulerReadyCondition         = "SchedulerReady"
+	AddonsReadyCondition            = "AddonsReady"
+	EtcdJobsReadyCondition          = "EtcdJobsReady"
+	AutoscalersReadyCondition       = "AutoscalersReady"
+
+	WaitingForLoadBalancerReason = "WaitingForLoadBalancer"
+	EndpointMismatchReason       = "EndpointMismatch"
+	WaitingForPodsReason         = "WaitingForPods"
+	WaitingForUpdateSlotReason   = "WaitingForUpdateSlot"
+	WaitingForEtcdReason         = "WaitingForEtcd"
+	VersionRefusedReason         = "VersionRefused"
+	VolumesLostReason            = "VolumesLost"
+	RestoringReason              = "Restoring"
+	JobFailedReason              = "JobFailed"
+	KindMissingReason            = "KindMissing"
+)

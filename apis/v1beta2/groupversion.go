@@ -25,6 +25,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&VSphereMachineTemplate{}, &VSphereMachineTemplateList{},
 		&VSphereVM{}, &VSphereVMList{},
 		&VSphereIPPool{}, &VSphereIPPoolList{},
+		&VSphereHostedControlPlane{}, &VSphereHostedControlPlaneList{},
+		&VSphereHostedControlPlaneTemplate{}, &VSphereHostedControlPlaneTemplateList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

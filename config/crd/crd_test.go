@@ -41,14 +41,14 @@ func TestSpecsDifferOnlyWhereConversionKnows(t *testing.T) {
 	}
 	g := NewWithT(t)
 	files, err := fs.Glob(Bases, "bases/*")
-	g.Expect(files, err).To(HaveLen(9))
+	g.Expect(files, err).To(HaveLen(11))
 	for _, file := range files {
 		var crd apiextensionsv1.CustomResourceDefinition
 		text, err := Bases.ReadFile(file)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(yaml.Unmarshal(text, &crd)).To(Succeed())
 		kind, versions := crd.Spec.Names.Kind, crd.Spec.Versions
-		if kind == "VSphereIPPool" {
+		if kind == "VSphereIPPool" || strings.HasPrefix(kind, "VSphereHosted") {
 			continue
 		}
 		g.Expect(versions).To(HaveExactElements(HaveField("Deprecated", true), HaveField("Storage", true)), kind)

@@ -4,6 +4,8 @@ resources:
 - bases/infrastructure.cluster.x-k8s.io_vsphereclustertemplates.yaml
 - bases/infrastructure.cluster.x-k8s.io_vspheredeploymentzones.yaml
 - bases/infrastructure.cluster.x-k8s.io_vspherefailuredomains.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspherehostedcontrolplanes.yaml
+- bases/infrastructure.cluster.x-k8s.io_vspherehostedcontrolplanetemplates.yaml
 - bases/infrastructure.cluster.x-k8s.io_vsphereippools.yaml
 - bases/infrastructure.cluster.x-k8s.io_vspheremachines.yaml
 - bases/infrastructure.cluster.x-k8s.io_vspheremachinetemplates.yaml

@@ -34,9 +34,10 @@ spec:
         - --allowed-servers=${VSPHERE_ALLOWED_SERVERS:=*}
         - --insecure-skip-tls-verify-by-default=${VSPHERE_INSECURE_SKIP_TLS_VERIFY_BY_DEFAULT:=false}
         - --max-concurrent-clones=${VSPHERE_MAX_CONCURRENT_CLONES:=32}
+        - --max-concurrent-hosted-updates=${VSPHERE_MAX_CONCURRENT_HOSTED_UPDATES:=3}
         - --diagnostics-address=${CAPI_DIAGNOSTICS_ADDRESS:=:8443}
         - --insecure-diagnostics=${CAPI_INSECURE_DIAGNOSTICS:=false}
-        - --feature-gates=NodeAntiAffinity=${EXP_NODE_ANTI_AFFINITY:=false},PriorityQueue=${EXP_PRIORITY_QUEUE:=true},ReconcilerRateLimiting=${EXP_RECONCILER_RATE_LIMITING:=true}
+        - --feature-gates=HostedControlPlane=${EXP_HOSTED_CONTROL_PLANE:=false},NodeAntiAffinity=${EXP_NODE_ANTI_AFFINITY:=false},PriorityQueue=${EXP_PRIORITY_QUEUE:=true},ReconcilerRateLimiting=${EXP_RECONCILER_RATE_LIMITING:=true}
         env:
         - name: POD_NAMESPACE
           valueFrom:

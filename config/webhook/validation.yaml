@@ -144,3 +144,37 @@ webhooks:
   matchConditions:
   - name: spec-changes
     expression: oldObject == null || object.spec != oldObject.spec
+- name: validation.vspherehostedcontrolplane.infrastructure.cluster.x-k8s.io
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherehostedcontrolplane
+  rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    apiVersions: [v1beta2]
+    operations: [CREATE, UPDATE]
+    resources: [vspherehostedcontrolplanes]
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.spec != oldObject.spec
+- name: validation.vspherehostedcontrolplanetemplate.infrastructure.cluster.x-k8s.io
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-infrastructure-cluster-x-k8s-io-v1beta2-vspherehostedcontrolplanetemplate
+  rules:
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    apiVersions: [v1beta2]
+    operations: [CREATE, UPDATE]
+    resources: [vspherehostedcontrolplanetemplates]
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.spec != oldObject.spec

@@ -1,4 +1,4 @@
-# Every tool is built from a module that is pinned in programs/go.mod or lint/go.mod.
+# Every tool is built from a module that is pinned in programs/go.mod, etcd/go.mod or lint/go.mod.
 # Keep programs/go.mod's libraries at the root module's versions, so that the two share Go's build cache.
 
 PROGRAMS := hack/tools/programs
@@ -17,13 +17,14 @@ build_tool = $(PROGRESS) "Building $@" go build -C $(PROGRAMS) -ldflags '$(TOOL_
 package.etcd := go.etcd.io/etcd/server/v3
 package.kube-apiserver := k8s.io/kubernetes/cmd/kube-apiserver
 package.kube-controller-manager := k8s.io/kubernetes/cmd/kube-controller-manager
+package.kube-scheduler := k8s.io/kubernetes/cmd/kube-scheduler
 package.kubectl := k8s.io/kubernetes/cmd/kubectl
 package.clusterctl := sigs.k8s.io/cluster-api/cmd/clusterctl
 package.kustomize := sigs.k8s.io/kustomize/kustomize/v5
 package.controller-gen := sigs.k8s.io/controller-tools/cmd/controller-gen
 package.conversion-gen := k8s.io/code-generator/cmd/conversion-gen
 
-PLAIN_TOOLS := $(addprefix bin/,etcd kube-apiserver kube-controller-manager kubectl clusterctl kustomize controller-gen conversion-gen)
+PLAIN_TOOLS := $(addprefix bin/,etcd kube-apiserver kube-controller-manager kube-scheduler kubectl clusterctl kustomize controller-gen conversion-gen)
 $(PLAIN_TOOLS): bin/%: $(PINS)
 	@$(build_tool) $(package.$*)
 	@touch $@
@@ -50,7 +51,12 @@ $(CAPI_REPOSITORIES): bin/providers/%/$(CAPI_VERSION)/components.yaml: bin/kusto
 	@cat "$(CAPI_SOURCE)/metadata.yaml" > $(@D)/metadata.yaml
 	@bin/kustomize build "$(CAPI_SOURCE)/$(folder.$*)/config/default" -o $@
 
-TOOLS := $(PLAIN_TOOLS) $(CAPI_MANAGERS)
+ETCD_CLIENTS := bin/etcdctl bin/etcdutl
+$(ETCD_CLIENTS): bin/%: hack/tools/etcd/go.mod hack/tools/etcd/go.sum
+	@$(PROGRESS) "Building $@" go build -C hack/tools/etcd -ldflags '-s -w' -o "$(CURDIR)/$@" go.etcd.io/etcd/$*/v3
+	@touch $@
+
+TOOLS := $(PLAIN_TOOLS) $(CAPI_MANAGERS) $(ETCD_CLIENTS)
 
 bin/golangci-lint: hack/tools/lint/go.mod hack/tools/lint/go.sum
 	@$(PROGRESS) "Building $@" go build -C hack/tools/lint -ldflags '-s -w' -o "$(CURDIR)/$@" github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -31,6 +31,10 @@ func Check(object client.Object) error {
 		return checkMachine(templatePath, o.Spec.Template.Spec)
 	case *infrav1.VSphereVM:
 		return cmp.Or(checkCloneSpec(specPath, o.Spec.VirtualMachineCloneSpec), checkWindowsName(o), checkBootstrapRef(o))
+	case *infrav1.VSphereHostedControlPlane:
+		return checkHosted(specPath, o.Spec.HostedSettings)
+	case *infrav1.VSphereHostedControlPlaneTemplate:
+		return checkHosted(templatePath, o.Spec.Template.Spec)
 	case *infrav1.VSphereIPPool:
 		_, err := ipam.Parse(o.Spec)
 		return err

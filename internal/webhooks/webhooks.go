@@ -20,7 +20,7 @@ import (
 
 // AddToManager serves the webhooks that config/webhook points at, and the CRDs' conversion webhook.
 // The API server converts a v1beta1 object before it is validated.
-func AddToManager(mgr manager.Manager) error {
+func AddToManager(mgr manager.Manager, hostedControlPlanes bool) error {
 	mgr.GetWebhookServer().Register("/convert", http.HandlerFunc(conversion.Serve))
 	return errors.Join(
 		serve(mgr, &infrav1.VSphereCluster{}, checked[*infrav1.VSphereCluster]),
@@ -30,6 +30,8 @@ func AddToManager(mgr manager.Manager) error {
 		serve(mgr, &infrav1.VSphereMachine{}, checkedThen(updateMachine)),
 		serve(mgr, &infrav1.VSphereMachineTemplate{}, checkedThen(updateMachineTemplate)),
 		serve(mgr, &infrav1.VSphereVM{}, checkedThen(updateVM)),
+		serve(mgr, &infrav1.VSphereHostedControlPlane{}, hostedPlanes{hostedControlPlanes, mgr.GetAPIReader()}.validate),
+		serve(mgr, &infrav1.VSphereHostedControlPlaneTemplate{}, checked[*infrav1.VSphereHostedControlPlaneTemplate]),
 		serve(mgr, &infrav1.VSphereIPPool{}, pools{mgr.GetAPIReader()}.validate),
 		builder.WebhookManagedBy(mgr, &infrav1.VSphereMachineTemplate{}).WithDefaulter(dryRunDefaulter{}).Complete(),
 	)

@@ -4,6 +4,7 @@ package context
 
 import (
 	"context"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/tools/events"
@@ -42,6 +43,8 @@ type ControllerManagerContext struct {
 	SkipVerifyByDefault bool
 	// NodeAntiAffinity turns cluster modules on.
 	NodeAntiAffinity bool
+	// HostedControlPlanes has the settings of that controller.
+	HostedControlPlanes HostedControlPlanes
 	// Concurrency is the most reconciles at once, by controller.
 	Concurrency Concurrency
 	// WorkloadQPS and WorkloadBurst limit the requests to each workload cluster. Zero means Cluster API's default.
@@ -50,6 +53,14 @@ type ControllerManagerContext struct {
 
 	// Sessions holds the vCenter sessions. The manager must run it.
 	Sessions *vsphere.Pool
+}
+
+// HostedControlPlanes says whether control planes may run as pods, and how they update.
+type HostedControlPlanes struct {
+	Enabled bool
+	// MaxUpdates is how many may update at once, or 0 for any number. One counts for UpdateTimeout at most.
+	MaxUpdates    int
+	UpdateTimeout time.Duration
 }
 
 // Concurrency is the most reconciles that each controller runs at once.

@@ -55,9 +55,10 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	}
 	sessions := vsphere.NewPool()
 	sessions.MaxClones = int(o.maxClones)
+	hosted := context.HostedControlPlanes{Enabled: o.gates.Enabled(hostedControlPlane), MaxUpdates: int(o.maxHostedUpdates), UpdateTimeout: o.hostedUpdateTimeout}
 	serving := mgr.GetWebhookServer().StartedChecker()
 	if err := errors.Join(
-		mgr.Add(sessions), webhooks.AddToManager(mgr), o.addMigrator(ctx, mgr),
+		mgr.Add(sessions), webhooks.AddToManager(mgr, hosted.Enabled), o.addMigrator(ctx, mgr),
 		mgr.AddHealthzCheck("webhook", serving), mgr.AddReadyzCheck("webhook", serving),
 	); err != nil {
 		return nil, nil, err
@@ -66,7 +67,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 		Context: ctx, Client: mgr.GetClient(), APIReader: mgr.GetAPIReader(), Cache: mgr.GetCache(), Logger: mgr.GetLogger(),
 		WatchFilter: o.watchFilter, CredentialsFile: o.credentialsFile, NodeAntiAffinity: o.gates.Enabled(nodeAntiAffinity),
 		Namespace: ownNamespace(), WatchNamespace: o.namespace, Concurrency: o.concurrency, Sessions: sessions, AllowedServers: o.allowedServers, SkipVerifyByDefault: o.skipVerifyByDefault,
-		WorkloadQPS: o.workloadQPS, WorkloadBurst: o.workloadBurst,
+		WorkloadQPS: o.workloadQPS, WorkloadBurst: o.workloadBurst, HostedControlPlanes: hosted,
 	}, nil
 }
 

@@ -16,6 +16,7 @@ import (
 
 // Feature gates.
 const (
+	hostedControlPlane     featuregate.Feature = "HostedControlPlane"
 	nodeAntiAffinity       featuregate.Feature = "NodeAntiAffinity"
 	priorityQueue          featuregate.Feature = "PriorityQueue"
 	reconcilerRateLimiting featuregate.Feature = "ReconcilerRateLimiting"
@@ -32,6 +33,8 @@ type Options struct {
 	credentialsFile        string
 	allowedServers         []string
 	skipVerifyByDefault    bool
+	maxHostedUpdates       uint16
+	hostedUpdateTimeout    time.Duration
 	maxClones              uint16
 	skipMigrationPhases    []string
 	podName                string
@@ -51,6 +54,7 @@ type Options struct {
 func NewOptions() *Options {
 	o := &Options{gates: featuregate.NewFeatureGate()}
 	utilruntime.Must(o.gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
+		hostedControlPlane:     {Default: false, PreRelease: featuregate.Alpha},
 		nodeAntiAffinity:       {Default: false, PreRelease: featuregate.Alpha},
 		priorityQueue:          {Default: true, PreRelease: featuregate.Beta},
 		reconcilerRateLimiting: {Default: true, PreRelease: featuregate.Beta},
@@ -73,6 +77,8 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.credentialsFile, "credentials-file", "/etc/capv/credentials.yaml", "YAML with the username and password of clusters that have no identityRef.")
 	o.addVCenterFlags(fs)
 	o.addWorkloadFlags(fs)
+	fs.Uint16Var(&o.maxHostedUpdates, "max-concurrent-hosted-updates", 3, "Hosted control planes that may replace pods at once. 0 means no limit.")
+	fs.DurationVar(&o.hostedUpdateTimeout, "hosted-update-timeout", 15*time.Minute, "How long one of those counts towards that limit at most.")
 	fs.StringSliceVar(&o.skipMigrationPhases, "skip-crd-migration-phases", nil, "Phases of the CRD migration to leave out: StorageVersionMigration, CleanupManagedFields.")
 	fs.StringVar(&o.podName, "pod-name", "capv-controller-manager", "The manager's name in its log.")
 	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
@@ -107,7 +113,7 @@ func (o *Options) addVCenterFlags(fs *pflag.FlagSet) {
 }
 
 func (o *Options) addWorkloadFlags(fs *pflag.FlagSet) {
-	fs.IntVar(&o.concurrency.WorkloadCluster, "clustercache-concurrency", 100, "Workload clusters connected to, and whose Nodes are reconciled, at once.")
+	fs.IntVar(&o.concurrency.WorkloadCluster, "clustercache-concurrency", 100, "Workload clusters whose connections are made or checked at once.")
 	fs.Float32Var(&o.workloadQPS, "clustercache-client-qps", 20, "Requests per second to a workload cluster, for each kind.")
 	fs.IntVar(&o.workloadBurst, "clustercache-client-burst", 30, "Requests to a workload cluster in one burst, for each kind.")
 }

@@ -1,0 +1,294 @@
+package v1beta2
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// HostedSettings are what a hosted control plane and its template have in common.
+// +kubebuilder:validation:XValidation:rule="!has(self.etcd) || !has(self.etcd.restore) || has(self.etcd.snapshots)",fieldPath=".etcd.restore",message="needs etcd.snapshots, whose volume has the snapshot"
+type HostedSettings struct {
+	// controlPlaneEndpoint is where workers and users reach the API server. What is not set comes from the Service.
+	// +optional
+	ControlPlaneEndpoint HostedEndpoint `json:"controlPlaneEndpoint,omitzero"`
+
+	// service exposes the API server.
+	// +optional
+	// +kubebuilder:default={}
+	Service HostedService `json:"service,omitzero"`
+
+	// etcd is the cluster's own.
+	// +optional
+	// +kubebuilder:default={}
+	Etcd HostedEtcd `json:"etcd,omitzero"`
+
+	// apiServer is kube-apiserver.
+	// +optional
+	APIServer HostedAPIServer `json:"apiServer,omitzero"`
+
+	// controllerManager is kube-controller-manager.
+	// +optional
+	ControllerManager HostedComponent `json:"controllerManager,omitzero"`
+
+	// scheduler is kube-scheduler.
+	// +optional
+	Scheduler HostedComponent `json:"scheduler,omitzero"`
+
+	// imageRepository replaces registry.k8s.io in every image, those of kube-proxy and CoreDNS included.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule="self.trim().matches('^((https?://)?[A-Za-z0-9.-]+(:[0-9]+)?(/[a-z0-9._-]+)*/?)?$')",message="must be a registry with an optional port and lower-case path, such as mirror.example.com:5000/k8s"
+	ImageRepository string `json:"imageRepository,omitempty"`
+
+	// imagePullSecrets name Secrets in this namespace. kube-proxy and CoreDNS use those of the same names in the workload cluster's kube-system.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+
+	// verticalPodAutoscaling gives each of the four components a VerticalPodAutoscaler, if the management cluster has that kind.
+	// +optional
+	VerticalPodAutoscaling *bool `json:"verticalPodAutoscaling,omitempty"`
+
+	// skipKubeProxy leaves kube-proxy to you. One that is installed stays.
+	// +optional
+	SkipKubeProxy *bool `json:"skipKubeProxy,omitempty"`
+
+	// skipCoreDNS leaves CoreDNS to you. One that is installed stays.
+	// +optional
+	SkipCoreDNS *bool `json:"skipCoreDNS,omitempty"`
+}
+
+// HostedEndpoint is the address of a hosted API server. Neither part can change once it is set.
+type HostedEndpoint struct {
+	// host is a bare host name or address. It defaults to the load balancer's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="isIP(self) || self.matches('^[A-Za-z0-9.-]*$')",message="must be a bare host name or IP address, without scheme, port, prefix length or spaces"
+	Host string `json:"host,omitempty"`
+
+	// port is the load balancer's, by default 6443, or the node port, by default a free one.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	Port int32 `json:"port,omitempty"`
+}
+
+// HostedService is the Service in front of the API servers.
+type HostedService struct {
+	// type of the Service.
+	// +optional
+	// +kubebuilder:default=LoadBalancer
+	// +kubebuilder:validation:Enum=LoadBalancer;NodePort
+	Type corev1.ServiceType `json:"type,omitempty"`
+
+	// annotations of the Service, through which most load balancers take an address or a pool.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// HostedComponent is what can be set on each program.
+type HostedComponent struct {
+	// resources replace the default requests.
+	// +optional
+	Resources HostedResources `json:"resources,omitzero"`
+
+	// extraArgs add flags, or replace the default ones of the same name. A name may be repeated.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	ExtraArgs []HostedArg `json:"extraArgs,omitempty"`
+
+	// extraSecrets name Secrets in this namespace, for flags that take files. Each is mounted at /etc/extra/ and its name.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$`
+	ExtraSecrets []string `json:"extraSecrets,omitempty"`
+}
+
+// HostedResources are a container's.
+type HostedResources struct {
+	// requests are what it is sure to get.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+
+	// limits are the most that it may use.
+	// +optional
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+}
+
+// HostedArg is one flag.
+type HostedArg struct {
+	// name of the flag, with or without its dashes.
+	// +required
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^-{0,2}[a-z0-9][a-z0-9_-]*$`
+	Name string `json:"name"`
+
+	// value is passed as it stands.
+	// +required
+	// +kubebuilder:validation:MaxLength=4096
+	Value string `json:"value"`
+}
+
+// HostedAPIServer adds what only the API server has.
+type HostedAPIServer struct {
+	HostedComponent `json:",inline"`
+
+	// certSANs are further names and addresses for its certificate.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:XValidation:rule="isIP(self) || self.matches('^([*][.])?[A-Za-z0-9.-]+$')",message="must be a bare host name or IP address"
+	CertSANs []string `json:"certSANs,omitempty"`
+
+	// oidc lets users log in with an issuer's ID tokens.
+	// +optional
+	OIDC *HostedOIDC `json:"oidc,omitempty"`
+}
+
+// HostedOIDC is an OpenID Connect issuer.
+type HostedOIDC struct {
+	// issuerURL must be exactly what the tokens have in iss.
+	// +required
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self.trim().matches('^https://[^?#@ ]+$')",message="must start with https:// and have no query, fragment or user"
+	IssuerURL string `json:"issuerURL"`
+
+	// clientID must be among a token's audiences.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	ClientID string `json:"clientID"`
+
+	// caBundle holds the authorities that may sign the issuer's certificate. It defaults to the image's roots.
+	// +optional
+	CABundle CABundle `json:"caBundle,omitempty"`
+
+	// usernameClaim has the user's name. It defaults to sub.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	UsernameClaim string `json:"usernameClaim,omitempty"`
+
+	// usernamePrefix goes before that name, and - means none. It defaults to the issuer and #, except for the claim email.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	UsernamePrefix string `json:"usernamePrefix,omitempty"`
+
+	// groupsClaim has the user's groups.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	GroupsClaim string `json:"groupsClaim,omitempty"`
+
+	// groupsPrefix goes before each group.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	GroupsPrefix string `json:"groupsPrefix,omitempty"`
+
+	// requiredClaims must be in each token, with these values.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	RequiredClaims map[string]string `json:"requiredClaims,omitempty"`
+}
+
+// HostedEtcd is a StatefulSet with a volume for each member.
+type HostedEtcd struct {
+	HostedComponent `json:",inline"`
+
+	// members can change only together with a restore.
+	// +optional
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Enum=1;3;5
+	Members int32 `json:"members,omitempty"`
+
+	// storage is each member's volume.
+	// +optional
+	// +kubebuilder:default={}
+	Storage HostedVolume `json:"storage,omitzero"`
+
+	// corruptionChecks has members compare their data's hashes: as they start, after each compaction, and every four hours.
+	// +optional
+	CorruptionChecks *bool `json:"corruptionChecks,omitempty"`
+
+	// defragmentationSchedule is when the ready members are defragmented, one after another, in cron's format and UTC.
+	// It defaults to a time on Sunday that differs between clusters.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	DefragmentationSchedule string `json:"defragmentationSchedule,omitempty"`
+
+	// snapshots, if set, are taken to a volume.
+	// +optional
+	Snapshots *EtcdSnapshots `json:"snapshots,omitempty"`
+
+	// restore stops the control plane, and starts it again from a snapshot.
+	// +optional
+	Restore EtcdRestore `json:"restore,omitzero"`
+}
+
+// HostedVolume is a PersistentVolumeClaim.
+type HostedVolume struct {
+	// size can grow if the storage class allows that, and cannot shrink.
+	// +optional
+	// +kubebuilder:default="8Gi"
+	Size *resource.Quantity `json:"size,omitempty"`
+
+	// storageClassName defaults to the management cluster's default, and cannot change.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	StorageClassName string `json:"storageClassName,omitempty"`
+}
+
+// EtcdSnapshots is a schedule and a volume.
+type EtcdSnapshots struct {
+	// schedule is in cron's format and UTC. It defaults to a time of each day that differs between clusters.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Schedule string `json:"schedule,omitempty"`
+
+	// keep is the number of files that are written in turn. The volume needs room for one more.
+	// +optional
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	Keep int32 `json:"keep,omitempty"`
+
+	// storage is the volume, which is deleted with the cluster.
+	// +optional
+	// +kubebuilder:default={}
+	Storage HostedVolume `json:"storage,omitzero"`
+
+	// claimName names a PersistentVolumeClaim of yours to use in its place, which is never deleted.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	ClaimName string `json:"claimName,omitempty"`
+}
+
+// EtcdRestore asks for one restore.
+type EtcdRestore struct {
+	// id tells this restore from every earlier one of the cluster.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
+	ID string `json:"id,omitempty"`
+
+	// snapshot is a file's name on the snapshot volume.
+	// +required
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9._-]*$`
+	Snapshot string `json:"snapshot,omitempty"`
+}
+
+const (
+	// HostedControlPlaneFinalizer holds a VSphereHostedControlPlane until its volumes are deleted, or handed to its Cluster.
+	HostedControlPlaneFinalizer = "vspherehostedcontrolplane.infrastructure.cluster.x-k8s.io"
+	// HostedLabel marks what hosted control planes make and mount. The manager watches nothing else of those kinds.
+	HostedLabel = "vsphere.infrastructure.cluster.x-k8s.io/hosted"
+	// UpdateAdmittedAnnotation on a VSphereHostedControlPlane says since when it has had one of the manager's slots for updates.
+	UpdateAdmittedAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/update-admitted"
+	// EtcdDataAnnotation on each member's PersistentVolumeClaim says, as JSON, which data on the volumes is in use.
+	EtcdDataAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/etcd-data"
+)

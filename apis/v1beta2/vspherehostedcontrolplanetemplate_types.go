@@ -1,0 +1,45 @@
+package v1beta2
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+)
+
+// VSphereHostedControlPlaneTemplateSpec holds the template.
+type VSphereHostedControlPlaneTemplateSpec struct {
+	// template is what a ClusterClass makes each control plane from. The topology gives version and replicas.
+	// +required
+	Template VSphereHostedControlPlaneTemplateResource `json:"template"`
+}
+
+// VSphereHostedControlPlaneTemplateResource is a VSphereHostedControlPlane to be.
+type VSphereHostedControlPlaneTemplateResource struct {
+	// metadata has its labels and annotations.
+	// +optional
+	ObjectMeta clusterv1.ObjectMeta `json:"metadata,omitzero"`
+
+	// spec is its spec.
+	// +optional
+	// +kubebuilder:default={}
+	Spec HostedSettings `json:"spec,omitzero"`
+}
+
+// VSphereHostedControlPlaneTemplate is the control plane of a ClusterClass.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:path=vspherehostedcontrolplanetemplates,scope=Namespaced,categories=cluster-api
+type VSphereHostedControlPlaneTemplate struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec VSphereHostedControlPlaneTemplateSpec `json:"spec"`
+}
+
+// VSphereHostedControlPlaneTemplateList is a list of VSphereHostedControlPlaneTemplates.
+// +kubebuilder:object:root=true
+type VSphereHostedControlPlaneTemplateList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []VSphereHostedControlPlaneTemplate `json:"items"`
+}

@@ -1,0 +1,587 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: vspherehostedcontrolplanetemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: VSphereHostedControlPlaneTemplate
+    listKind: VSphereHostedControlPlaneTemplateList
+    plural: vspherehostedcontrolplanetemplates
+    singular: vspherehostedcontrolplanetemplate
+  scope: Namespaced
+  versions:
+  - name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: VSphereHostedControlPlaneTemplate is the control plane of a ClusterClass.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: VSphereHostedControlPlaneTemplateSpec holds the template.
+            properties:
+              template:
+                description: template is what a ClusterClass makes each control plane
+                  from. The topology gives version and replicas.
+                properties:
+                  metadata:
+                    description: metadata has its labels and annotations.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    default: {}
+                    description: spec is its spec.
+                    properties:
+                      apiServer:
+                        description: apiServer is kube-apiserver.
+                        properties:
+                          certSANs:
+                            description: certSANs are further names and addresses
+                              for its certificate.
+                            items:
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a bare host name or IP address
+                                rule: isIP(self) || self.matches('^([*][.])?[A-Za-z0-9.-]+$')
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: set
+                          extraArgs:
+                            description: extraArgs add flags, or replace the default
+                              ones of the same name. A name may be repeated.
+                            items:
+                              description: HostedArg is one flag.
+                              properties:
+                                name:
+                                  description: name of the flag, with or without its
+                                    dashes.
+                                  maxLength: 256
+                                  pattern: ^-{0,2}[a-z0-9][a-z0-9_-]*$
+                                  type: string
+                                value:
+                                  description: value is passed as it stands.
+                                  maxLength: 4096
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                            maxItems: 128
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          extraSecrets:
+                            description: extraSecrets name Secrets in this namespace,
+                              for flags that take files. Each is mounted at /etc/extra/
+                              and its name.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: set
+                          oidc:
+                            description: oidc lets users log in with an issuer's ID
+                              tokens.
+                            properties:
+                              caBundle:
+                                description: caBundle holds the authorities that may
+                                  sign the issuer's certificate. It defaults to the
+                                  image's roots.
+                                maxLength: 262144
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be PEM text with at least one -----BEGIN
+                                    CERTIFICATE----- block, not base64 of it
+                                  rule: size(self) == 0 || self.contains('-----BEGIN
+                                    CERTIFICATE-----')
+                              clientID:
+                                description: clientID must be among a token's audiences.
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              groupsClaim:
+                                description: groupsClaim has the user's groups.
+                                maxLength: 256
+                                type: string
+                              groupsPrefix:
+                                description: groupsPrefix goes before each group.
+                                maxLength: 256
+                                type: string
+                              issuerURL:
+                                description: issuerURL must be exactly what the tokens
+                                  have in iss.
+                                maxLength: 2048
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must start with https:// and have no query,
+                                    fragment or user
+                                  rule: self.trim().matches('^https://[^?#@ ]+$')
+                              requiredClaims:
+                                additionalProperties:
+                                  type: string
+                                description: requiredClaims must be in each token,
+                                  with these values.
+                                maxProperties: 32
+                                type: object
+                              usernameClaim:
+                                description: usernameClaim has the user's name. It
+                                  defaults to sub.
+                                maxLength: 256
+                                type: string
+                              usernamePrefix:
+                                description: 'usernamePrefix goes before that name,
+                                  and - means none. It defaults to the issuer and
+                                  #, except for the claim email.'
+                                maxLength: 256
+                                type: string
+                            required:
+                            - clientID
+                            - issuerURL
+                            type: object
+                          resources:
+                            description: resources replace the default requests.
+                            properties:
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: limits are the most that it may use.
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: requests are what it is sure to get.
+                                type: object
+                            type: object
+                        type: object
+                      controlPlaneEndpoint:
+                        description: controlPlaneEndpoint is where workers and users
+                          reach the API server. What is not set comes from the Service.
+                        properties:
+                          host:
+                            description: host is a bare host name or address. It defaults
+                              to the load balancer's.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a bare host name or IP address, without
+                                scheme, port, prefix length or spaces
+                              rule: isIP(self) || self.matches('^[A-Za-z0-9.-]*$')
+                          port:
+                            description: port is the load balancer's, by default 6443,
+                              or the node port, by default a free one.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                        type: object
+                      controllerManager:
+                        description: controllerManager is kube-controller-manager.
+                        properties:
+                          extraArgs:
+                            description: extraArgs add flags, or replace the default
+                              ones of the same name. A name may be repeated.
+                            items:
+                              description: HostedArg is one flag.
+                              properties:
+                                name:
+                                  description: name of the flag, with or without its
+                                    dashes.
+                                  maxLength: 256
+                                  pattern: ^-{0,2}[a-z0-9][a-z0-9_-]*$
+                                  type: string
+                                value:
+                                  description: value is passed as it stands.
+                                  maxLength: 4096
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                            maxItems: 128
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          extraSecrets:
+                            description: extraSecrets name Secrets in this namespace,
+                              for flags that take files. Each is mounted at /etc/extra/
+                              and its name.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: set
+                          resources:
+                            description: resources replace the default requests.
+                            properties:
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: limits are the most that it may use.
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: requests are what it is sure to get.
+                                type: object
+                            type: object
+                        type: object
+                      etcd:
+                        default: {}
+                        description: etcd is the cluster's own.
+                        properties:
+                          corruptionChecks:
+                            description: 'corruptionChecks has members compare their
+                              data''s hashes: as they start, after each compaction,
+                              and every four hours.'
+                            type: boolean
+                          defragmentationSchedule:
+                            description: |-
+                              defragmentationSchedule is when the ready members are defragmented, one after another, in cron's format and UTC.
+                              It defaults to a time on Sunday that differs between clusters.
+                            maxLength: 128
+                            type: string
+                          extraArgs:
+                            description: extraArgs add flags, or replace the default
+                              ones of the same name. A name may be repeated.
+                            items:
+                              description: HostedArg is one flag.
+                              properties:
+                                name:
+                                  description: name of the flag, with or without its
+                                    dashes.
+                                  maxLength: 256
+                                  pattern: ^-{0,2}[a-z0-9][a-z0-9_-]*$
+                                  type: string
+                                value:
+                                  description: value is passed as it stands.
+                                  maxLength: 4096
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                            maxItems: 128
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          extraSecrets:
+                            description: extraSecrets name Secrets in this namespace,
+                              for flags that take files. Each is mounted at /etc/extra/
+                              and its name.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: set
+                          members:
+                            default: 3
+                            description: members can change only together with a restore.
+                            enum:
+                            - 1
+                            - 3
+                            - 5
+                            format: int32
+                            type: integer
+                          resources:
+                            description: resources replace the default requests.
+                            properties:
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: limits are the most that it may use.
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: requests are what it is sure to get.
+                                type: object
+                            type: object
+                          restore:
+                            description: restore stops the control plane, and starts
+                              it again from a snapshot.
+                            properties:
+                              id:
+                                description: id tells this restore from every earlier
+                                  one of the cluster.
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                                type: string
+                              snapshot:
+                                description: snapshot is a file's name on the snapshot
+                                  volume.
+                                maxLength: 255
+                                pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                type: string
+                            required:
+                            - id
+                            - snapshot
+                            type: object
+                          snapshots:
+                            description: snapshots, if set, are taken to a volume.
+                            properties:
+                              claimName:
+                                description: claimName names a PersistentVolumeClaim
+                                  of yours to use in its place, which is never deleted.
+                                maxLength: 253
+                                type: string
+                              keep:
+                                default: 3
+                                description: keep is the number of files that are
+                                  written in turn. The volume needs room for one more.
+                                format: int32
+                                maximum: 100
+                                minimum: 1
+                                type: integer
+                              schedule:
+                                description: schedule is in cron's format and UTC.
+                                  It defaults to a time of each day that differs between
+                                  clusters.
+                                maxLength: 128
+                                type: string
+                              storage:
+                                default: {}
+                                description: storage is the volume, which is deleted
+                                  with the cluster.
+                                properties:
+                                  size:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    default: 8Gi
+                                    description: size can grow if the storage class
+                                      allows that, and cannot shrink.
+                                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                    x-kubernetes-int-or-string: true
+                                  storageClassName:
+                                    description: storageClassName defaults to the
+                                      management cluster's default, and cannot change.
+                                    maxLength: 253
+                                    type: string
+                                type: object
+                            type: object
+                          storage:
+                            default: {}
+                            description: storage is each member's volume.
+                            properties:
+                              size:
+                                anyOf:
+                                - type: integer
+                                - type: string
+                                default: 8Gi
+                                description: size can grow if the storage class allows
+                                  that, and cannot shrink.
+                                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                x-kubernetes-int-or-string: true
+                              storageClassName:
+                                description: storageClassName defaults to the management
+                                  cluster's default, and cannot change.
+                                maxLength: 253
+                                type: string
+                            type: object
+                        type: object
+                      imagePullSecrets:
+                        description: imagePullSecrets name Secrets in this namespace.
+                          kube-proxy and CoreDNS use those of the same names in the
+                          workload cluster's kube-system.
+                        items:
+                          description: |-
+                            LocalObjectReference contains enough information to let you locate the
+                            referenced object inside the same namespace.
+                          properties:
+                            name:
+                              default: ""
+                              description: |-
+                                Name of the referent.
+                                This field is effectively required, but due to backwards compatibility is
+                                allowed to be empty. Instances of this type with an empty value here are
+                                almost certainly wrong.
+                                More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                              type: string
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      imageRepository:
+                        description: imageRepository replaces registry.k8s.io in every
+                          image, those of kube-proxy and CoreDNS included.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a registry with an optional port and lower-case
+                            path, such as mirror.example.com:5000/k8s
+                          rule: self.trim().matches('^((https?://)?[A-Za-z0-9.-]+(:[0-9]+)?(/[a-z0-9._-]+)*/?)?$')
+                      scheduler:
+                        description: scheduler is kube-scheduler.
+                        properties:
+                          extraArgs:
+                            description: extraArgs add flags, or replace the default
+                              ones of the same name. A name may be repeated.
+                            items:
+                              description: HostedArg is one flag.
+                              properties:
+                                name:
+                                  description: name of the flag, with or without its
+                                    dashes.
+                                  maxLength: 256
+                                  pattern: ^-{0,2}[a-z0-9][a-z0-9_-]*$
+                                  type: string
+                                value:
+                                  description: value is passed as it stands.
+                                  maxLength: 4096
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                            maxItems: 128
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          extraSecrets:
+                            description: extraSecrets name Secrets in this namespace,
+                              for flags that take files. Each is mounted at /etc/extra/
+                              and its name.
+                            items:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                              type: string
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: set
+                          resources:
+                            description: resources replace the default requests.
+                            properties:
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: limits are the most that it may use.
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                description: requests are what it is sure to get.
+                                type: object
+                            type: object
+                        type: object
+                      service:
+                        default: {}
+                        description: service exposes the API server.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: annotations of the Service, through which
+                              most load balancers take an address or a pool.
+                            maxProperties: 64
+                            type: object
+                          type:
+                            default: LoadBalancer
+                            description: type of the Service.
+                            enum:
+                            - LoadBalancer
+                            - NodePort
+                            type: string
+                        type: object
+                      skipCoreDNS:
+                        description: skipCoreDNS leaves CoreDNS to you. One that is
+                          installed stays.
+                        type: boolean
+                      skipKubeProxy:
+                        description: skipKubeProxy leaves kube-proxy to you. One that
+                          is installed stays.
+                        type: boolean
+                      verticalPodAutoscaling:
+                        description: verticalPodAutoscaling gives each of the four
+                          components a VerticalPodAutoscaler, if the management cluster
+                          has that kind.
+                        type: boolean
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .etcd.restore
+                      message: needs etcd.snapshots, whose volume has the snapshot
+                      rule: '!has(self.etcd) || !has(self.etcd.restore) || has(self.etcd.snapshots)'
+                type: object
+            required:
+            - template
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true

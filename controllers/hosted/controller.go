@@ -1,0 +1,160 @@
+// Package hosted runs the control planes of VSphereHostedControlPlanes as pods in the management cluster.
+package hosted
+
+import (
+	"cmp"
+	stdcontext "context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/access"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vpa"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
+)
+
+// These make a role of their own, which clusterctl does not install.
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspherehostedcontrolplanes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspherehostedcontrolplanes/status,verbs=patch
+// +kubebuilder:rbac:groups=infrastructure.cluster.x-k8s.io,resources=vspherehostedcontrolplanes/finalizers,verbs=update
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;delete
+// +kubebuilder:rbac:groups="",resources=secrets;services;persistentvolumeclaims,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=batch,resources=cronjobs;jobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=autoscaling.k8s.io,resources=verticalpodautoscalers,verbs=get;list;watch;create;patch;delete
+
+const (
+	controllerName = "vspherehostedcontrolplane"
+	kind           = "VSphereHostedControlPlane"
+	concurrency    = 20
+	rolePoll       = 5 * time.Second
+)
+
+type controlPlane = infrav1.VSphereHostedControlPlane
+
+// AddHostedControlPlaneControllerToManager adds the VSphereHostedControlPlane controller, if its feature gate is on.
+// The controller starts once its role is granted, so that a missing role stops nothing else.
+func AddHostedControlPlaneControllerToManager(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
+	if !ctx.HostedControlPlanes.Enabled {
+		return nil
+	}
+	kinds := runtime.NewSchemeBuilder(appsv1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme, discoveryv1.AddToScheme, vpa.AddToScheme)
+	if err := kinds.AddToScheme(mgr.GetScheme()); err != nil {
+		return err
+	}
+	r := &reconciler{ControllerContext: &context.ControllerContext{
+		ControllerManagerContext: ctx, Name: controllerName, Recorder: mgr.GetEventRecorder(controllerName + "-controller"),
+	}}
+	return mgr.Add(manager.RunnableFunc(func(running stdcontext.Context) error {
+		if !r.awaitRole(running) {
+			return nil
+		}
+		if err := r.start(mgr); err != nil {
+			return fmt.Errorf("starting the controller of hosted control planes: %w", err)
+		}
+		return nil
+	}))
+}
+
+type reconciler struct {
+	*context.ControllerContext
+
+	// own has only what bears infrav1.HostedLabel, and cached reads from it. live has no cache.
+	own          cache.Cache
+	cached, live client.Client
+	controller   controller.Controller
+
+	slots       slots
+	autoscalers autoscalerWatch
+	memories    loop.Memory[memory]
+}
+
+// awaitRole is false if the manager stops first.
+func (r *reconciler) awaitRole(ctx stdcontext.Context) bool {
+	var last string
+	return wait.PollUntilContextCancel(ctx, rolePoll, true, func(ctx stdcontext.Context) (bool, error) {
+		err := access.CheckHostedRole(ctx, r.APIReader, r.WatchNamespace)
+		if err != nil && err.Error() != last {
+			last = err.Error()
+			r.Logger.Error(err, "Hosted control planes wait")
+		}
+		return err == nil, nil
+	}) == nil
+}
+
+func (r *reconciler) start(mgr manager.Manager) (err error) {
+	options := cache.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{infrav1.HostedLabel: "true"}), DefaultTransform: dropBulk,
+	}
+	if r.WatchNamespace != "" {
+		options.DefaultNamespaces = map[string]cache.Config{r.WatchNamespace: {}}
+	}
+	if r.own, err = cache.New(mgr.GetConfig(), options); err != nil {
+		return err
+	}
+	clientOptions := client.Options{HTTPClient: options.HTTPClient, Scheme: options.Scheme, Mapper: options.Mapper}
+	if r.live, err = client.New(mgr.GetConfig(), clientOptions); err != nil {
+		return err
+	}
+	clientOptions.Cache = &client.CacheOptions{Reader: r.own}
+	if r.cached, err = client.New(mgr.GetConfig(), clientOptions); err != nil {
+		return err
+	}
+	if r.controller, err = controller.NewUnmanaged(controllerName, controller.Options{
+		Reconciler: r.newLoop(), MaxConcurrentReconciles: concurrency, Logger: r.Logger,
+	}); err != nil {
+		return err
+	}
+	return cmp.Or(r.watch(), errors.Join(mgr.Add(r.own), mgr.Add(r.controller)))
+}
+
+func (r *reconciler) newLoop() *loop.Loop[*controlPlane] {
+	return &loop.Loop[*controlPlane]{
+		Client: r.Client, Live: r.APIReader, Recorder: r.Recorder, WatchFilter: r.WatchFilter,
+		New: func() *controlPlane { return &controlPlane{} }, Finalizer: infrav1.HostedControlPlaneFinalizer,
+		Condition: clusterv1.ReadyCondition, OKReason: clusterv1.ReadyReason, FailReason: clusterv1.NotReadyReason,
+		Sync:        func(p *loop.Pass[*controlPlane]) error { return r.newPass(p).sync() },
+		Delete:      func(p *loop.Pass[*controlPlane]) error { return r.newPass(p).delete() },
+		ClusterName: clusterNameOf,
+		Forget:      func(_ stdcontext.Context, key client.ObjectKey) error { r.memories.Drop(key); return nil },
+	}
+}
+
+func clusterNameOf(c *controlPlane) string {
+	for _, owner := range c.OwnerReferences {
+		if owner.Kind == clusterv1.ClusterKind {
+			return owner.Name
+		}
+	}
+	return c.Labels[clusterv1.ClusterNameLabel]
+}
+
+// dropBulk keeps out of the cache what no pass reads.
+func dropBulk(item any) (any, error) {
+	if object, ok := item.(client.Object); ok {
+		object.SetManagedFields(nil)
+	}
+	if pod, ok := item.(*corev1.Pod); ok {
+		pod.Spec = corev1.PodSpec{}
+	}
+	return item, nil
+}

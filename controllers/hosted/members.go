@@ -1,0 +1,68 @@
+package hosted
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+)
+
+// replaceMember takes one step of etcd's rollout, and returns what the next one waits for.
+func (p *pass) replaceMember(etcd *workload) *outcome.Outcome {
+	set, _ := etcd.present.(*appsv1.StatefulSet)
+	if p.stopped || etcd.trouble != nil || set.Status.ObservedGeneration != set.Generation {
+		return nil
+	}
+	var members []hosted.Member
+	for _, name := range p.plane.Members(etcd.size) {
+		pod := p.memberPod(name)
+		outdated := pod != nil && pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+		members = append(members, hosted.Member{Name: name, Health: healthOf(pod), Outdated: outdated})
+	}
+	next, awaited := hosted.NextToReplace(members)
+	switch claim := p.doomedClaim(); {
+	case awaited != "":
+		return outcome.Wait(infrav1.WaitingForEtcdReason, "etcd's members are replaced one at a time, and the next waits for %s", awaited)
+	case next != "" && claim != nil:
+		return outcome.Wait(infrav1.WaitingForEtcdReason, "no member of etcd is replaced while PersistentVolumeClaim %s is being deleted", claim.Name)
+	case next != "":
+		p.note(p.remove(p.memberPod(next)))
+	}
+	return nil
+}
+
+// memberPod returns nil if there is none.
+func (p *pass) memberPod(name string) *corev1.Pod {
+	if i := slices.IndexFunc(p.pods[hosted.Etcd], func(pod *corev1.Pod) bool { return pod.Name == name }); i >= 0 {
+		return p.pods[hosted.Etcd][i]
+	}
+	return nil
+}
+
+func healthOf(pod *corev1.Pod) hosted.Health {
+	switch {
+	case pod == nil || !pod.DeletionTimestamp.IsZero():
+		return hosted.Absent
+	case isReady(pod):
+		return hosted.Ready
+	case slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return c.Name == string(hosted.Etcd) && ptr.Deref(c.Started, false)
+	}):
+		return hosted.Running
+	}
+	return hosted.Down
+}
+
+// survivor names a member that runs while none is ready, and is otherwise "".
+func (p *pass) survivor() string {
+	i := slices.IndexFunc(p.pods[hosted.Etcd], func(pod *corev1.Pod) bool { return healthOf(pod) == hosted.Running })
+	if i < 0 || len(p.readyPods(hosted.Etcd)) > 0 {
+		return ""
+	}
+	return p.pods[hosted.Etcd][i].Name
+}

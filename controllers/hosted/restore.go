@@ -1,0 +1,90 @@
+package hosted
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
+)
+
+func (p *pass) restoring() bool {
+	id := p.plane.Spec.Etcd.Restore.ID
+	return id != "" && id != p.plane.Data.Restore
+}
+
+// restore takes one step: check the snapshot, stop everything, unpack it for each member, and record the new data.
+// After a failure the control plane runs on as it was, unless it has no data to run on.
+func (p *pass) restore() error {
+	if !p.restoring() {
+		return cmp.Or(p.stopIfLost(), p.removeRestoreJobs(nil))
+	}
+	jobs, empty := p.plane.RestoreJobs(), p.plane.Data.Version == "" || p.plane.Data.Lost
+	step := slices.IndexFunc(jobs, func(job *batchv1.Job) bool { return !hasCondition(p.restoreJob(job.Name), batchv1.JobComplete) })
+	if step < 0 {
+		err := p.recordData(p.plane.Restored())
+		p.stopped = p.restoring()
+		return err
+	}
+	job := p.restoreJob(jobs[step].Name)
+	if hasCondition(job, batchv1.JobFailed) {
+		p.stopped = empty
+		return outcome.Wait(infrav1.JobFailedReason, "the restore has failed, and etcd keeps its data: %s; try again with a new id", p.failureOf(job))
+	}
+	p.stopped = step > 0 || empty
+	if err := p.removeRestoreJobs(jobs); err != nil {
+		return err
+	}
+	if pod := p.inTheWay(); job == nil && pod != nil {
+		return outcome.Wait(infrav1.RestoringReason, "restoring %s: waiting for Pod %s to end", p.plane.Spec.Etcd.Restore.Snapshot, pod.Name)
+	}
+	if job == nil {
+		if err := p.apply(jobs[step]); err != nil {
+			return err
+		}
+	}
+	return outcome.Wait(infrav1.RestoringReason, "restoring %s: waiting for Job %s%s", p.plane.Spec.Etcd.Restore.Snapshot, jobs[step].Name, p.podTrouble(jobs[step]))
+}
+
+// stopIfLost keeps an empty cluster from being served, whose kubelets would end every pod.
+func (p *pass) stopIfLost() error {
+	if p.stopped = p.plane.Data.Lost; !p.stopped {
+		return nil
+	}
+	return outcome.Wait(infrav1.VolumesLostReason, "all of etcd's volumes were lost, so the control plane is stopped: restore a snapshot with spec.etcd.restore")
+}
+
+// inTheWay returns a pod that may still write the snapshot, or that has to be gone before the data changes.
+func (p *pass) inTheWay() *corev1.Pod {
+	pods := p.pods[hosted.Snapshots]
+	if p.stopped {
+		pods = slices.Concat(pods, p.pods[hosted.APIServer], p.pods[hosted.ControllerManager], p.pods[hosted.Scheduler], p.pods[hosted.Etcd])
+	}
+	if i := slices.IndexFunc(pods, isLive); i >= 0 {
+		return pods[i]
+	}
+	return nil
+}
+
+// restoreJob returns nil if there is none.
+func (p *pass) restoreJob(name string) *batchv1.Job {
+	if i := slices.IndexFunc(p.jobs[hosted.Restore], func(job *batchv1.Job) bool { return job.Name == name }); i >= 0 {
+		return p.jobs[hosted.Restore][i]
+	}
+	return nil
+}
+
+func (p *pass) removeRestoreJobs(except []*batchv1.Job) error {
+	var failures []error
+	for _, job := range p.jobs[hosted.Restore] {
+		if !slices.ContainsFunc(except, func(kept *batchv1.Job) bool { return kept.Name == job.Name }) {
+			failures = append(failures, p.remove(job))
+		}
+	}
+	return errors.Join(failures...)
+}

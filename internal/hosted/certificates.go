@@ -1,0 +1,98 @@
+package hosted
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	"sigs.k8s.io/cluster-api/util/certs"
+)
+
+const (
+	// RenewBefore is half of the year that a certificate lasts, as for Cluster API's kubeconfig.
+	RenewBefore = certs.ClientCertificateRenewalDuration
+	// An authority is extended two years before its end, so that the nodes, which keep their copy, are replaced in between.
+	renewAuthorityBefore, authorityLife = 2 * certs.DefaultCertDuration, 10 * certs.DefaultCertDuration
+)
+
+// Authority signs certificates.
+type Authority struct {
+	PEM  certs.KeyPair
+	Cert *x509.Certificate
+	Key  crypto.Signer
+}
+
+// ParseAuthority checks that the key is the certificate's.
+func ParseAuthority(pair certs.KeyPair) (Authority, error) {
+	parsed, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	if err != nil {
+		return Authority{}, err
+	}
+	key, _ := parsed.PrivateKey.(crypto.Signer) // Every kind that tls takes is one.
+	return Authority{PEM: pair, Cert: parsed.Leaf, Key: key}, nil
+}
+
+// Extended returns a self-signed authority with a later end, if its own is near. With the same
+// key and name, it verifies what the old one signed, and the old one what it signs.
+func (a Authority) Extended(now time.Time) (Authority, error) {
+	if a.Cert.NotAfter.Sub(now) > renewAuthorityBefore {
+		return a, nil
+	}
+	template := *a.Cert
+	template.SerialNumber, template.NotAfter = nil, now.Add(authorityLife)
+	der, err := x509.CreateCertificate(rand.Reader, &template, &template, a.Key.Public(), a.Key)
+	if err != nil {
+		return a, err
+	}
+	return ParseAuthority(certs.KeyPair{Cert: certs.EncodeCertPEM(&x509.Certificate{Raw: der}), Key: a.PEM.Key})
+}
+
+// leaf is one certificate, as the files name.crt and name.key.
+type leaf struct {
+	file, commonName string
+	authority        Authority
+	// hosts make it a server's too.
+	hosts []string
+}
+
+func (l leaf) config() certs.Config {
+	config := certs.Config{CommonName: l.commonName, Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
+	for _, host := range l.hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			config.AltNames.IPs = append(config.AltNames.IPs, ip)
+		} else {
+			config.AltNames.DNSNames = append(config.AltNames.DNSNames, strings.TrimSuffix(strings.ToLower(host), "."))
+		}
+	}
+	if len(l.hosts) > 0 {
+		config.Usages = append(config.Usages, x509.ExtKeyUsageServerAuth)
+	}
+	return config
+}
+
+// issue returns the present pair if it is still the right one, and otherwise a new one.
+func (l leaf) issue(present certs.KeyPair, now time.Time) (certs.KeyPair, error) {
+	config := l.config()
+	if pair, err := tls.X509KeyPair(present.Cert, present.Key); err == nil && pair.Leaf.CheckSignatureFrom(l.authority.Cert) == nil &&
+		pair.Leaf.NotAfter.Sub(now) > RenewBefore && pair.Leaf.Subject.CommonName == l.commonName &&
+		slices.Equal(pair.Leaf.DNSNames, config.AltNames.DNSNames) && slices.EqualFunc(pair.Leaf.IPAddresses, config.AltNames.IPs, net.IP.Equal) {
+		return present, nil
+	}
+	key, err := certs.NewSigner(bootstrapv1.EncryptionAlgorithmECDSAP256)
+	if err != nil {
+		return present, err
+	}
+	cert, err := config.NewSignedCert(key, l.authority.Cert, l.authority.Key)
+	if err != nil {
+		return present, fmt.Errorf("signing %s.crt: %w", l.file, err)
+	}
+	encodedKey, err := certs.EncodePrivateKeyPEMFromSigner(key)
+	return certs.KeyPair{Cert: certs.EncodeCertPEM(cert), Key: encodedKey}, err
+}
