@@ -46,11 +46,25 @@ func TestAddonPodsFindWhatTheyName(t *testing.T) {
 	}
 }
 
+func TestHostedNeedsNoControlPlaneNode(t *testing.T) {
+	g := NewWithT(t)
+	c := hosted.generate(g, nil)
+	g.Expect(c.vsphere.ControlPlaneEndpoint).To(BeZero())
+	g.Expect(c.objects).NotTo(ContainElement(HaveField("GetName()", HaveSuffix("-control-plane"))))
+	for _, pod := range []corev1.PodSpec{
+		find[*appsv1.Deployment](g, c.addons(g), "vsphere-csi-controller").Spec.Template.Spec,
+		find[*appsv1.DaemonSet](g, c.addons(g), "vsphere-cloud-controller-manager").Spec.Template.Spec,
+	} {
+		g.Expect(pod.NodeSelector).To(Equal(map[string]string{corev1.LabelOSStable: "linux"}))
+	}
+}
+
 func TestMirrorsRedirectEveryImage(t *testing.T) {
 	forEachFlavour(t, func(g *WithT, f flavour) {
 		public := f.generate(g, nil).images(g)
 		g.Expect(public).To(HaveEach(MatchRegexp(`^(registry\.k8s\.io|ghcr\.io)(/|$)`)))
-		g.Expect(public).To(ContainElements("registry.k8s.io", "registry.k8s.io/coredns"))
+		g.Expect(public).To(ContainElement("registry.k8s.io"))
+		g.Expect(slices.Contains(public, "registry.k8s.io/coredns")).To(Equal(f != hosted), "kubeadm would leave that out of CoreDNS's path")
 		g.Expect(slices.Contains(public, "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:v1.36.0")).To(Equal(f != noCloudProvider))
 
 		const k8s, github = "mirror.example:5000/k8s", "mirror.example:5000/github"
@@ -67,7 +81,7 @@ var imageField = regexp.MustCompile(`"image(?:Repository)?":"([^"]*)"`)
 
 // images lists every image and image repository that is named, in any kind of object.
 func (c cluster) images(g *WithT) (images []string) {
-	objects := append(c.addons(g), &bootstrapv1.KubeadmConfig{Spec: c.controlPlane}, &bootstrapv1.KubeadmConfig{Spec: c.workers})
+	objects := append(c.addons(g), &bootstrapv1.KubeadmConfig{Spec: c.controlPlane}, &bootstrapv1.KubeadmConfig{Spec: c.workers}, c.hosted)
 	for _, file := range slices.Concat(c.controlPlane.Files, c.workers.Files) {
 		if strings.HasPrefix(file.Path, "/etc/kubernetes/manifests/") {
 			objects = append(objects, decode(g, file.Content)...)

@@ -15,7 +15,7 @@ import (
 func TestIgnitionForFlatcar(t *testing.T) {
 	g := NewWithT(t)
 	c := ignition.generate(g, nil)
-	for _, spec := range []bootstrapv1.KubeadmConfigSpec{c.controlPlane, c.workers} {
+	for _, spec := range c.kubeadmConfigs() {
 		g.Expect(spec.Format).To(Equal(bootstrapv1.Ignition))
 		g.Expect(spec.Users).To(ConsistOf(HaveField("Name", "core")))
 		text, err := json.Marshal(spec)
@@ -32,7 +32,7 @@ func TestIgnitionForFlatcar(t *testing.T) {
 
 // expectSSHKey looks for the key in the data that the bootstrap provider writes.
 func (c cluster) expectSSHKey(g *WithT) {
-	for _, spec := range []bootstrapv1.KubeadmConfigSpec{c.controlPlane, c.workers} {
+	for _, spec := range c.kubeadmConfigs() {
 		g.Expect(spec.Users[0].SSHAuthorizedKeys).NotTo(ContainElement(""), "the API server refuses an empty key")
 		var keys []string
 		if spec.Format == bootstrapv1.Ignition {

@@ -468,7 +468,8 @@ data:
           serviceAccountName: cloud-controller-manager
           priorityClassName: system-node-critical
           securityContext: {runAsUser: 1001}
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
+          # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
           # It has to start before there is a CNI or an initialised Node.
           hostNetwork: true
           tolerations:
@@ -555,7 +556,8 @@ data:
           serviceAccountName: vsphere-csi-controller
           priorityClassName: system-cluster-critical
           dnsPolicy: Default # Resolve vCenter without the cluster's DNS.
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
+          # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
           tolerations:
             - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
           affinity:

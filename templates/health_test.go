@@ -38,7 +38,9 @@ func TestHealthChecks(t *testing.T) {
 					return
 				}
 				objects := f.generate(g, tc.changes).objects
-				g.Expect(find[*clusterv1.MachineHealthCheck](g, objects, "prod-control-plane").Spec).To(upTo(intstr.FromInt32(2)))
+				if f != hosted {
+					g.Expect(find[*clusterv1.MachineHealthCheck](g, objects, "prod-control-plane").Spec).To(upTo(intstr.FromInt32(2)))
+				}
 				g.Expect(find[*clusterv1.MachineHealthCheck](g, objects, "prod-md-0").Spec).To(upTo(tc.workers))
 			})
 		})

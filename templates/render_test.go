@@ -57,6 +57,7 @@ type flavour string
 const (
 	defaultFlavour  flavour = ""
 	loadBalancer    flavour = "external-loadbalancer"
+	hosted          flavour = "hosted"
 	ignition        flavour = "ignition"
 	noCloudProvider flavour = "no-cloud-provider"
 	nodeIPAM        flavour = "node-ipam"
@@ -73,6 +74,7 @@ var flavours = map[flavour]variables{
 	ignition:        {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
 	noCloudProvider: {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
 	topology:        {"CONTROL_PLANE_ENDPOINT_IP": endpointIP},
+	hosted:          nil,
 	nodeIPAM: {
 		"CONTROL_PLANE_ENDPOINT_IP": endpointIP, "NAMESERVER": "192.0.2.53",
 		"NODE_IPAM_POOL_API_GROUP": "ipam.cluster.x-k8s.io", "NODE_IPAM_POOL_KIND": "InClusterIPPool", "NODE_IPAM_POOL_NAME": "100",
@@ -109,6 +111,15 @@ type cluster struct {
 	vsphere               infrav1.VSphereClusterSpec
 	machines              []infrav1.VSphereMachineSpec
 	controlPlane, workers bootstrapv1.KubeadmConfigSpec
+	// hosted takes the place of controlPlane.
+	hosted *infrav1.VSphereHostedControlPlane
+}
+
+func (c cluster) kubeadmConfigs() []bootstrapv1.KubeadmConfigSpec {
+	if c.hosted != nil {
+		return []bootstrapv1.KubeadmConfigSpec{c.workers}
+	}
+	return []bootstrapv1.KubeadmConfigSpec{c.controlPlane, c.workers}
 }
 
 func (f flavour) generate(g *WithT, changes variables) cluster {
@@ -120,14 +131,19 @@ func (f flavour) generate(g *WithT, changes variables) cluster {
 		return c.fromClass(g, root.Spec.Topology, c.vars)
 	}
 
-	controlPlane := find[*controlplanev1.KubeadmControlPlane](g, c.objects, root.Spec.ControlPlaneRef.Name).Spec
+	machine := func(ref clusterv1.ContractVersionedObjectReference) infrav1.VSphereMachineSpec {
+		return find[*infrav1.VSphereMachineTemplate](g, c.objects, ref.Name).Spec.Template.Spec
+	}
+	if f == hosted {
+		c.hosted = find[*infrav1.VSphereHostedControlPlane](g, c.objects, root.Spec.ControlPlaneRef.Name)
+	} else {
+		controlPlane := find[*controlplanev1.KubeadmControlPlane](g, c.objects, root.Spec.ControlPlaneRef.Name).Spec
+		c.controlPlane, c.machines = controlPlane.KubeadmConfigSpec, append(c.machines, machine(controlPlane.MachineTemplate.Spec.InfrastructureRef))
+	}
 	workers := find[*clusterv1.MachineDeployment](g, c.objects, root.Name+"-md-0").Spec.Template.Spec
 	c.vsphere = find[*infrav1.VSphereCluster](g, c.objects, root.Spec.InfrastructureRef.Name).Spec
-	c.controlPlane = controlPlane.KubeadmConfigSpec
 	c.workers = find[*bootstrapv1.KubeadmConfigTemplate](g, c.objects, workers.Bootstrap.ConfigRef.Name).Spec.Template.Spec
-	for _, name := range []string{controlPlane.MachineTemplate.Spec.InfrastructureRef.Name, workers.InfrastructureRef.Name} {
-		c.machines = append(c.machines, find[*infrav1.VSphereMachineTemplate](g, c.objects, name).Spec.Template.Spec)
-	}
+	c.machines = append(c.machines, machine(workers.InfrastructureRef))
 	return c
 }
 

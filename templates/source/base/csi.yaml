@@ -67,7 +67,8 @@ data:
           serviceAccountName: vsphere-csi-controller
           priorityClassName: system-cluster-critical
           dnsPolicy: Default # Resolve vCenter without the cluster's DNS.
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
+          # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
           tolerations:
             - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
           affinity:

@@ -1,0 +1,574 @@
+# Generated from templates/source/cluster-template-hosted by make generate. docs/cluster-template.md lists the variables.
+# clusterctl requires a variable only if its first use is plain: ${VSPHERE_SSH_AUTHORIZED_KEY}
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereHostedControlPlane
+metadata:
+  name: "${CLUSTER_NAME}"
+  namespace: "${NAMESPACE}"
+spec:
+  controlPlaneEndpoint:
+    port: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
+  controllerManager:
+    extraArgs:
+    - name: cloud-provider
+      value: external
+  etcd:
+    members: ${ETCD_MEMBER_COUNT:=3}
+    snapshots: {}
+  imageRepository: "${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}"
+  replicas: ${CONTROL_PLANE_MACHINE_COUNT}
+  version: "${KUBERNETES_VERSION}"
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata:
+  labels:
+    cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
+  name: "${CLUSTER_NAME}"
+  namespace: "${NAMESPACE}"
+spec:
+  clusterNetwork:
+    pods:
+      cidrBlocks:
+      - "${POD_CIDR:=192.168.0.0/16}"
+  controlPlaneRef:
+    apiGroup: infrastructure.cluster.x-k8s.io
+    kind: VSphereHostedControlPlane
+    name: "${CLUSTER_NAME}"
+  infrastructureRef:
+    apiGroup: infrastructure.cluster.x-k8s.io
+    kind: VSphereCluster
+    name: "${CLUSTER_NAME}"
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereCluster
+metadata:
+  name: "${CLUSTER_NAME}"
+  namespace: "${NAMESPACE}"
+spec:
+  identityRef:
+    kind: Secret
+    name: ${CLUSTER_NAME}-vsphere-credentials
+  server: "${VSPHERE_SERVER}"
+  thumbprint: "${VSPHERE_TLS_THUMBPRINT}"
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: ${CLUSTER_NAME}-vsphere-credentials
+  namespace: "${NAMESPACE}"
+stringData:
+  password: |2-
+    ${VSPHERE_PASSWORD}
+  username: |2-
+    ${VSPHERE_USERNAME}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: VSphereMachineTemplate
+metadata:
+  name: ${CLUSTER_NAME}-md-0
+  namespace: "${NAMESPACE}"
+spec:
+  template:
+    spec:
+      cloneMode: linkedClone
+      datacenter: |2-
+        ${VSPHERE_DATACENTER}
+      datastore: |2-
+        ${VSPHERE_DATASTORE}
+      diskGiB: 25
+      folder: |2-
+        ${VSPHERE_FOLDER}
+      memoryMiB: 8192
+      network:
+        devices:
+        - dhcp4: true
+          networkName: |2-
+            ${VSPHERE_NETWORK}
+      numCPUs: 2
+      powerOffMode: trySoft
+      removeBootstrapData: true
+      resourcePool: |2-
+        ${VSPHERE_RESOURCE_POOL}
+      storagePolicyName: |2-
+        ${VSPHERE_STORAGE_POLICY}
+      template: |2-
+        ${VSPHERE_TEMPLATE}
+---
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: KubeadmConfigTemplate
+metadata:
+  name: ${CLUSTER_NAME}-md-0
+  namespace: "${NAMESPACE}"
+spec:
+  template:
+    spec:
+      joinConfiguration:
+        nodeRegistration:
+          criSocket: unix:///var/run/containerd/containerd.sock
+          kubeletExtraArgs:
+          - name: cloud-provider
+            value: external
+          name: '{{ local_hostname }}'
+      preKubeadmCommands:
+      - hostnamectl set-hostname '{{ local_hostname }}'
+      - echo '127.0.0.1 localhost {{ local_hostname }}' >>/etc/hosts
+      users:
+      - name: capv
+        sshAuthorizedKeys:
+        - |2-
+          '${VSPHERE_SSH_AUTHORIZED_KEY//'/''}'
+        sudo: ALL=(ALL) NOPASSWD:ALL
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineDeployment
+metadata:
+  name: ${CLUSTER_NAME}-md-0
+  namespace: "${NAMESPACE}"
+spec:
+  clusterName: "${CLUSTER_NAME}"
+  replicas: ${WORKER_MACHINE_COUNT}
+  selector:
+    matchLabels:
+      cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
+      cluster.x-k8s.io/deployment-name: ${CLUSTER_NAME}-md-0
+  template:
+    metadata:
+      labels:
+        cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
+        cluster.x-k8s.io/deployment-name: ${CLUSTER_NAME}-md-0
+    spec:
+      bootstrap:
+        configRef:
+          apiGroup: bootstrap.cluster.x-k8s.io
+          kind: KubeadmConfigTemplate
+          name: ${CLUSTER_NAME}-md-0
+      clusterName: "${CLUSTER_NAME}"
+      deletion:
+        nodeDeletionTimeoutSeconds: 0
+      infrastructureRef:
+        apiGroup: infrastructure.cluster.x-k8s.io
+        kind: VSphereMachineTemplate
+        name: ${CLUSTER_NAME}-md-0
+      version: "${KUBERNETES_VERSION}"
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: ${CLUSTER_NAME}-md-0
+  namespace: "${NAMESPACE}"
+spec:
+  checks:
+    nodeStartupTimeoutSeconds: 0
+    unhealthyMachineConditions:
+    - status: "False"
+      timeoutSeconds: ${UNHEALTHY_VM_TIMEOUT_SECONDS:=3600}
+      type: InfrastructureReady
+  clusterName: "${CLUSTER_NAME}"
+  remediation:
+    triggerIf:
+      unhealthyLessThanOrEqualTo: ${UNHEALTHY_WORKER_MAX_COUNT:=2}
+  selector:
+    matchLabels:
+      cluster.x-k8s.io/deployment-name: ${CLUSTER_NAME}-md-0
+---
+apiVersion: addons.cluster.x-k8s.io/v1beta2
+kind: ClusterResourceSet
+metadata:
+  name: ${CLUSTER_NAME}-vsphere
+  namespace: "${NAMESPACE}"
+spec:
+  clusterSelector:
+    matchLabels:
+      cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
+  resources:
+  - kind: Secret
+    name: ${CLUSTER_NAME}-vsphere-settings
+  - kind: ConfigMap
+    name: ${CLUSTER_NAME}-vsphere-cpi
+  - kind: ConfigMap
+    name: ${CLUSTER_NAME}-vsphere-csi
+  strategy: Reconcile
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: ${CLUSTER_NAME}-vsphere-settings
+  namespace: "${NAMESPACE}"
+stringData:
+  cpi.yaml: |
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: vsphere-cloud-secret, namespace: kube-system}
+    stringData:
+      # Numbered keys, because not every host name is a valid Secret key.
+      server_0: "${VSPHERE_SERVER_HOST:=${VSPHERE_SERVER#https://}}"
+      username_0: |2-
+        ${VSPHERE_USERNAME}
+      password_0: |2-
+        ${VSPHERE_PASSWORD}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: vsphere-cloud-config, namespace: kube-system}
+    data:
+      vsphere.conf: |
+        global:
+          secretName: vsphere-cloud-secret
+          secretNamespace: kube-system
+        vcenter:
+          default:
+            server: "${VSPHERE_SERVER_HOST:=${VSPHERE_SERVER#https://}}"
+            port: ${VSPHERE_SERVER_PORT:=443}
+            thumbprint: "${VSPHERE_TLS_THUMBPRINT^^}"
+            datacenters:
+              - |2-
+                ${VSPHERE_DATACENTER}
+  csi.yaml: |
+    apiVersion: v1
+    kind: Namespace
+    metadata:
+      name: vmware-system-csi
+      labels:
+        pod-security.kubernetes.io/enforce: privileged # The node plugin mounts disks.
+    ---
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: vsphere-config-secret, namespace: vmware-system-csi}
+    stringData:
+      # With no cluster-id the driver generates one that no other cluster has.
+      csi-vsphere.conf: |
+        [Global]
+        thumbprint = "${VSPHERE_TLS_THUMBPRINT^^}"
+
+        [VirtualCenter "${VSPHERE_SERVER_HOST:=${VSPHERE_SERVER#https://}}"]
+        port = "${VSPHERE_SERVER_PORT:=443}"
+    ---
+    # In csi-vsphere.conf both quotes and backslashes need escaping, and
+    # clusterctl can replace only one, so free text goes by environment.
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: vsphere-csi-env, namespace: vmware-system-csi}
+    stringData:
+      VSPHERE_USER: |2-
+        ${VSPHERE_USERNAME}
+      VSPHERE_PASSWORD: |2-
+        ${VSPHERE_PASSWORD}
+      VSPHERE_DATACENTER: |2-
+        ${VSPHERE_DATACENTER}
+type: addons.cluster.x-k8s.io/resource-set
+---
+apiVersion: v1
+data:
+  cpi.yaml: |
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: cloud-controller-manager, namespace: kube-system}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: "system:cloud-controller-manager"}
+    rules:
+      - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, create, update, patch, delete]}
+      - {apiGroups: [""], resources: [nodes/status, services/status], verbs: [patch]}
+      - {apiGroups: [""], resources: [services], verbs: [list, watch, update, patch]}
+      - {apiGroups: [""], resources: [endpoints, serviceaccounts], verbs: [get, list, watch, create, update]}
+      - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list, watch, update]}
+      - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+      - {apiGroups: [""], resources: [events], verbs: [create, update, patch]}
+      - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: "system:cloud-controller-manager"}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:cloud-controller-manager"}
+    subjects:
+      - {kind: ServiceAccount, name: cloud-controller-manager, namespace: kube-system}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: cloud-controller-manager-authentication-reader, namespace: kube-system}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+    subjects:
+      - {kind: ServiceAccount, name: cloud-controller-manager, namespace: kube-system}
+    ---
+    apiVersion: apps/v1
+    kind: DaemonSet
+    metadata: {name: vsphere-cloud-controller-manager, namespace: kube-system}
+    spec:
+      selector:
+        matchLabels: {name: vsphere-cloud-controller-manager}
+      template:
+        metadata:
+          labels: {name: vsphere-cloud-controller-manager}
+        spec:
+          serviceAccountName: cloud-controller-manager
+          priorityClassName: system-node-critical
+          securityContext: {runAsUser: 1001}
+          # Placement.
+          nodeSelector: {kubernetes.io/os: linux} # Placement.
+          # It has to start before there is a CNI or an initialised Node.
+          hostNetwork: true
+          tolerations:
+            - {operator: Exists, effect: NoSchedule}
+          containers:
+            - name: vsphere-cloud-controller-manager
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/cloud-pv-vsphere/cloud-provider-vsphere:${CPI_IMAGE_K8S_VERSION}
+              args: [--cloud-provider=vsphere, --cloud-config=/etc/cloud/vsphere.conf, --v=2]
+              resources:
+                requests: {cpu: 200m}
+              volumeMounts:
+                - {name: config, mountPath: /etc/cloud, readOnly: true}
+          volumes:
+            - name: config
+              configMap: {name: vsphere-cloud-config}
+kind: ConfigMap
+metadata:
+  name: ${CLUSTER_NAME}-vsphere-cpi
+  namespace: "${NAMESPACE}"
+---
+apiVersion: v1
+data:
+  controller.yaml: |
+    apiVersion: storage.k8s.io/v1
+    kind: CSIDriver
+    metadata: {name: csi.vsphere.vmware.com}
+    spec: {attachRequired: true, podInfoOnMount: false}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: internal-feature-states.csi.vsphere.vmware.com, namespace: vmware-system-csi}
+    data:
+      csi-internal-generated-cluster-id: "true"
+      pv-to-backingdiskobjectid-mapping: "false"
+      trigger-csi-fullsync: "false"
+    ---
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: vsphere-csi-controller, namespace: vmware-system-csi}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: vsphere-csi-controller-role}
+    rules:
+      - {apiGroups: [""], resources: [nodes, pods], verbs: [get, list, watch]}
+      - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
+      - {apiGroups: [""], resources: [events], verbs: [get, list, watch, create, update, patch]}
+      - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list, watch, create, update, patch, delete]}
+      - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, update]}
+      - {apiGroups: [""], resources: [persistentvolumeclaims/status], verbs: [patch]}
+      - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, update]}
+      - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
+      - {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [get, list, watch]}
+      - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [get, list, watch, patch]}
+      - {apiGroups: [storage.k8s.io], resources: [volumeattachments/status], verbs: [patch]}
+      - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshots, volumesnapshotclasses], verbs: [get, list, watch]}
+      - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshotcontents], verbs: [get, list, watch, create, update, patch, delete]}
+      - {apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshotcontents/status], verbs: [update, patch]}
+      - apiGroups: [cns.vmware.com]
+        resources: [cnsvolumeinfoes, cnsvolumeoperationrequests, cnsvspherevolumemigrations, csinodetopologies, triggercsifullsyncs]
+        verbs: [get, list, watch, create, update, delete]
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: vsphere-csi-controller-binding}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vsphere-csi-controller-role}
+    subjects:
+      - {kind: ServiceAccount, name: vsphere-csi-controller, namespace: vmware-system-csi}
+    ---
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: vsphere-csi-controller, namespace: vmware-system-csi}
+    spec:
+      # One pod on each control-plane node, which leaves no room for a surge.
+      replicas: ${CONTROL_PLANE_MACHINE_COUNT}
+      strategy:
+        rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+      selector: &controller
+        matchLabels: {app: vsphere-csi-controller}
+      template:
+        metadata:
+          labels: {app: vsphere-csi-controller}
+        spec:
+          serviceAccountName: vsphere-csi-controller
+          priorityClassName: system-cluster-critical
+          dnsPolicy: Default # Resolve vCenter without the cluster's DNS.
+          # Placement.
+          nodeSelector: {kubernetes.io/os: linux} # Placement.
+          tolerations:
+            - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+          affinity:
+            podAntiAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                - {topologyKey: kubernetes.io/hostname, labelSelector: *controller}
+          containers:
+            - name: vsphere-csi-controller
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/driver:v3.5.1
+              args:
+                - --fss-name=internal-feature-states.csi.vsphere.vmware.com
+                - --fss-namespace=vmware-system-csi
+              envFrom: &vcenter
+                - secretRef: {name: vsphere-csi-env}
+              env:
+                - {name: CSI_ENDPOINT, value: "unix:///csi/csi.sock"}
+                - {name: X_CSI_MODE, value: controller}
+                - {name: X_CSI_SPEC_DISABLE_LEN_CHECK, value: "true"}
+                - {name: X_CSI_SERIAL_VOL_ACCESS_TIMEOUT, value: 3m}
+                - &namespace {name: CSI_NAMESPACE, value: vmware-system-csi}
+                - &configPath {name: VSPHERE_CSI_CONFIG, value: /etc/cloud/csi-vsphere.conf}
+                - &qps {name: INCLUSTER_CLIENT_QPS, value: "100"}
+                - &burst {name: INCLUSTER_CLIENT_BURST, value: "100"}
+                - &logging {name: LOGGER_LEVEL, value: PRODUCTION}
+              securityContext: &nonRoot {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532}
+              livenessProbe:
+                httpGet: {path: /healthz, port: 9808}
+                initialDelaySeconds: 30
+                periodSeconds: 180
+                timeoutSeconds: 10
+              volumeMounts:
+                - &config {name: config, mountPath: /etc/cloud, readOnly: true}
+                - &socket {name: socket, mountPath: /csi}
+            - name: vsphere-syncer
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/syncer:v3.5.1
+              args:
+                - --fss-name=internal-feature-states.csi.vsphere.vmware.com
+                - --fss-namespace=vmware-system-csi
+                - --leader-election
+                - --leader-election-lease-duration=30s
+                - --leader-election-renew-deadline=20s
+                - --leader-election-retry-period=10s
+              envFrom: *vcenter
+              env: [*namespace, *configPath, *qps, *burst, *logging, {name: FULL_SYNC_INTERVAL_MINUTES, value: "30"}]
+              securityContext: *nonRoot
+              volumeMounts: [*config]
+            - name: csi-attacher
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-attacher:v4.8.1
+              # Long leases, so that a pause of the API server aborts no vCenter task.
+              args: &sidecar
+                - &address --csi-address=/csi/csi.sock
+                - &timeout --timeout=300s
+                - &elect --leader-election
+                - &lease --leader-election-lease-duration=120s
+                - &renew --leader-election-renew-deadline=60s
+                - &retry --leader-election-retry-period=30s
+              volumeMounts: [*socket]
+            - name: csi-provisioner
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-provisioner:v4.0.1
+              args: [*address, *timeout, *elect, *lease, *renew, *retry, --default-fstype=ext4]
+              volumeMounts: [*socket]
+            - name: csi-resizer
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-resizer:v1.12.0
+              args: [*address, *timeout, *elect, *lease, *renew, *retry, --handle-volume-inuse-error=false]
+              volumeMounts: [*socket]
+            - name: csi-snapshotter
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-snapshotter:v8.2.0
+              args: *sidecar
+              volumeMounts: [*socket]
+            - name: liveness-probe
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/livenessprobe:v2.15.0
+              args: [*address]
+              volumeMounts: [*socket]
+          volumes:
+            - name: config
+              secret: {secretName: vsphere-config-secret}
+            - name: socket
+              emptyDir: {}
+  node.yaml: |
+    apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: vsphere-csi-node, namespace: vmware-system-csi}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRole
+    metadata: {name: vsphere-csi-node-cluster-role}
+    rules:
+      - {apiGroups: [""], resources: [nodes], verbs: [get]}
+      - {apiGroups: [cns.vmware.com], resources: [csinodetopologies], verbs: [get, watch, create, patch]}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: ClusterRoleBinding
+    metadata: {name: vsphere-csi-node-cluster-role-binding}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vsphere-csi-node-cluster-role}
+    subjects:
+      - {kind: ServiceAccount, name: vsphere-csi-node, namespace: vmware-system-csi}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: Role
+    metadata: {name: vsphere-csi-node-role, namespace: vmware-system-csi}
+    rules:
+      - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+    ---
+    apiVersion: rbac.authorization.k8s.io/v1
+    kind: RoleBinding
+    metadata: {name: vsphere-csi-node-binding, namespace: vmware-system-csi}
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vsphere-csi-node-role}
+    subjects:
+      - {kind: ServiceAccount, name: vsphere-csi-node, namespace: vmware-system-csi}
+    ---
+    apiVersion: apps/v1
+    kind: DaemonSet
+    metadata: {name: vsphere-csi-node, namespace: vmware-system-csi}
+    spec:
+      selector:
+        matchLabels: {app: vsphere-csi-node}
+      template:
+        metadata:
+          labels: {app: vsphere-csi-node}
+        spec:
+          serviceAccountName: vsphere-csi-node
+          priorityClassName: system-node-critical
+          hostNetwork: true
+          dnsPolicy: ClusterFirstWithHostNet
+          nodeSelector: {kubernetes.io/os: linux}
+          tolerations:
+            - {operator: Exists}
+          containers:
+            - name: vsphere-csi-node
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/driver:v3.5.1
+              args:
+                - --fss-name=internal-feature-states.csi.vsphere.vmware.com
+                - --fss-namespace=vmware-system-csi
+              env:
+                - name: NODE_NAME
+                  valueFrom:
+                    fieldRef: {fieldPath: spec.nodeName}
+                - {name: CSI_ENDPOINT, value: "unix:///csi/csi.sock"}
+                - {name: CSI_NAMESPACE, value: vmware-system-csi}
+                - {name: X_CSI_MODE, value: node}
+                - {name: X_CSI_SPEC_DISABLE_LEN_CHECK, value: "true"}
+                - {name: X_CSI_SPEC_REQ_VALIDATION, value: "false"}
+                - {name: MAX_VOLUMES_PER_NODE, value: "59"} # Four SCSI controllers of 15, less the boot disk.
+                - {name: NODEGETINFO_WATCH_TIMEOUT_MINUTES, value: "1"}
+                - {name: LOGGER_LEVEL, value: PRODUCTION}
+              securityContext: {privileged: true}
+              livenessProbe:
+                httpGet: {path: /healthz, port: 9808}
+                initialDelaySeconds: 10
+                timeoutSeconds: 5
+              volumeMounts:
+                - &socket {name: socket, mountPath: /csi}
+                - {name: kubelet, mountPath: /var/lib/kubelet, mountPropagation: Bidirectional}
+                - {name: dev, mountPath: /dev}
+                - {name: sys-block, mountPath: /sys/block}
+                - {name: sys-devices, mountPath: /sys/devices}
+            - name: node-driver-registrar
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-node-driver-registrar:v2.13.0
+              args:
+                - --csi-address=/csi/csi.sock
+                - --kubelet-registration-path=/var/lib/kubelet/plugins/csi.vsphere.vmware.com/csi.sock
+              volumeMounts: [*socket, {name: registration, mountPath: /registration}]
+            - name: liveness-probe
+              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/livenessprobe:v2.15.0
+              args: [--csi-address=/csi/csi.sock]
+              volumeMounts: [*socket]
+          volumes:
+            - {name: socket, hostPath: {path: /var/lib/kubelet/plugins/csi.vsphere.vmware.com, type: DirectoryOrCreate}}
+            - {name: registration, hostPath: {path: /var/lib/kubelet/plugins_registry, type: Directory}}
+            - {name: kubelet, hostPath: {path: /var/lib/kubelet, type: Directory}}
+            - {name: dev, hostPath: {path: /dev, type: Directory}}
+            - {name: sys-block, hostPath: {path: /sys/block, type: Directory}}
+            - {name: sys-devices, hostPath: {path: /sys/devices, type: Directory}}
+kind: ConfigMap
+metadata:
+  name: ${CLUSTER_NAME}-vsphere-csi
+  namespace: "${NAMESPACE}"
