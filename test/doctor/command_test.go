@@ -51,6 +51,12 @@ var _ = Describe("The command", func() {
 		Entry(nil, "cluster-template-node-ipam"), Entry(nil, "cluster-template-static-ip"), Entry(nil, "cluster-template-topology", "clusterclass-template"),
 	)
 
+	It("counts only the workers of the flavour hosted", func() {
+		report := examine(generate("cluster-template-hosted"))
+		Expect(flaws(report)).NotTo(ContainElement(Or(HaveField("Status", doctor.Problem), HaveField("Check", doctor.CheckManifest))))
+		Expect(report.Findings).To(ContainElement(finding(doctor.OK, doctor.CheckSpace, "4 machines")))
+	})
+
 	It("prints a table for several files, and fails on a problem in a topology's variables", func() {
 		cluster, class := save(generate("cluster-template-topology", "VSPHERE_FOLDER=k8s")), save(generate("clusterclass-template"))
 		status, stdout, _ := run("", nil, "vesper", "doctor", "-f", cluster, "-f", class)

@@ -20,8 +20,13 @@ import (
 // installCRD gives the workload cluster a cluster-scoped kind of a network plug-in, which takes any field.
 func (w workload) installCRD(ctx context.Context, name, version, kind string) {
 	GinkgoHelper()
+	Expect(w.api.Create(ctx, standInCRD(name, version, kind))).To(Succeed())
+}
+
+// standInCRD takes any fields.
+func standInCRD(name, version, kind string) *apiextensionsv1.CustomResourceDefinition {
 	plural, group, _ := strings.Cut(name, ".")
-	Expect(w.api.Create(ctx, &apiextensionsv1.CustomResourceDefinition{
+	return &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: group, Scope: apiextensionsv1.ClusterScoped, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural},
@@ -30,7 +35,7 @@ func (w workload) installCRD(ctx context.Context, name, version, kind string) {
 				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
 			}},
 		},
-	})).To(Succeed())
+	}
 }
 
 // createSoon outlasts a CRD that is not served yet.

@@ -21,7 +21,12 @@ import (
 // startBeside starts another management cluster, until the container ends.
 func startBeside(ctx context.Context) *sandbox.Sandbox {
 	GinkgoHelper()
-	other, err := box.StartBeside(ctx)
+	return untilContainerEnds(box.StartBeside(ctx))
+}
+
+// untilContainerEnds stops a further sandbox then, and makes the first one current again.
+func untilContainerEnds(other *sandbox.Sandbox, err error) *sandbox.Sandbox {
+	GinkgoHelper()
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(func(first *sandbox.Sandbox) {
 		box = first

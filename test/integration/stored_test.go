@@ -23,7 +23,10 @@ import (
 func ourCRDs() ([]apiextensionsv1.CustomResourceDefinition, error) {
 	var list apiextensionsv1.CustomResourceDefinitionList
 	err := box.Client.List(ctx, &list, client.MatchingLabels{clusterv1.ProviderNameLabel: "infrastructure-vsphere"})
-	return list.Items, err
+	// The migrator has no work on kinds that only ever had one version.
+	return slices.DeleteFunc(list.Items, func(crd apiextensionsv1.CustomResourceDefinition) bool {
+		return strings.HasPrefix(crd.Name, "vspherehosted")
+	}), err
 }
 
 // createUnchecked creates a v1beta1 object under a CRD as lax as CAPV's, and then puts ours back.

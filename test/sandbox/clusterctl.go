@@ -93,6 +93,15 @@ func (s *Sandbox) Init(ctx context.Context) error {
 	return s.awaitManagers(ctx)
 }
 
+// GrantHostedRole applies the role that hosted control planes need, from the release.
+func (s *Sandbox) GrantHostedRole(ctx context.Context) error {
+	providers, err := s.providers()
+	if err == nil {
+		_, err = s.Run(ctx, "", nil, "kubectl", "apply", "-f", filepath.Join(filepath.Dir(providers[len(providers)-1].URL), "hosted-control-plane-role.yaml"))
+	}
+	return err
+}
+
 // InitAlone installs Vesper with only the CRDs of Cluster API, for tests that play its controllers themselves.
 func (s *Sandbox) InitAlone(ctx context.Context) error {
 	core, err := s.Run(ctx, "", nil, "clusterctl", "generate", "provider", "--core", "cluster-api")

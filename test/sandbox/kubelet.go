@@ -105,7 +105,23 @@ func (k *kubelet) syncDeployment(ctx context.Context, d *appsv1.Deployment) erro
 	return errors.Join(append(failures, k.report(ctx, d, ready))...)
 }
 
+// reportPods is for a management cluster whose real controllers make Pods of the Deployment, and write its status.
+func (k *kubelet) reportPods(ctx context.Context, d *appsv1.Deployment, ready bool) error {
+	var pods corev1.PodList
+	failures := []error{k.sandbox.Client.List(ctx, &pods, client.InNamespace(d.Namespace), client.MatchingLabels(d.Spec.Selector.MatchLabels))}
+	for _, pod := range pods.Items {
+		if ready && pod.Status.Phase != corev1.PodRunning {
+			pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+			failures = append(failures, k.sandbox.Client.Status().Update(ctx, &pod))
+		}
+	}
+	return errors.Join(failures...)
+}
+
 func (k *kubelet) report(ctx context.Context, d *appsv1.Deployment, ready int32) error {
+	if k.sandbox.hosting {
+		return k.reportPods(ctx, d, ready > 0)
+	}
 	if d.Status.ReadyReplicas == ready && d.Status.ObservedGeneration == d.Generation {
 		return nil
 	}

@@ -19,6 +19,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/cni"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vpa"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
 )
 
@@ -34,16 +35,20 @@ func (s *Sandbox) startManagementCluster(ctx context.Context) error {
 	}
 	scheme := runtime.NewScheme()
 	cni.AddToScheme(scheme)
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, clusterv1.AddToScheme, ipamv1.AddToScheme, infrav1.AddToScheme, vpa.AddToScheme)
 	if err := errors.Join(kinds.AddToScheme(scheme), os.WriteFile(s.kubeconfig(), env.KubeConfig, 0o600)); err != nil {
 		return err
 	}
+	s.Config.QPS = -1 // The stand-ins poll.
 	if s.Client, err = client.New(s.Config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
+	controllers := "garbagecollector,namespace,clusterrole-aggregation,serviceaccount"
+	if s.hosting {
+		controllers += ",deployment,replicaset,statefulset,cronjob,job,disruption,pvc-protection"
+	}
 	controllerManager, err := process.Start(s.log("kube-controller-manager"), nil, s.bin("kube-controller-manager"),
-		"--kubeconfig="+s.kubeconfig(), "--leader-elect=false", "--secure-port=0",
-		"--controllers=garbagecollector,namespace,clusterrole-aggregation,serviceaccount")
+		"--kubeconfig="+s.kubeconfig(), "--leader-elect=false", "--secure-port=0", "--controllers="+controllers)
 	if err != nil {
 		return err
 	}

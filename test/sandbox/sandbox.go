@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/guests"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/pods"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
 
@@ -33,10 +34,13 @@ type Sandbox struct {
 	Client    client.Client
 	VCenter   *vcenter.VCenter
 	Guests    *guests.Fleet
+	// Pods runs the management cluster's Pods. It is nil unless the sandbox is from StartHosting.
+	Pods *pods.Node
 	// Variables are what clusterctl and kubectl need in their environment.
 	Variables map[string]string
 
 	root     string // of the repository
+	hosting  bool
 	kubelet  *kubelet
 	cleanups []func()
 }
@@ -49,6 +53,11 @@ func Start(ctx context.Context, managerArgs ...string) (*Sandbox, error) {
 // StartBeside starts another empty management cluster, for the same vCenter and guests.
 func (s *Sandbox) StartBeside(ctx context.Context) (*Sandbox, error) {
 	return (&Sandbox{VCenter: s.VCenter, Guests: s.Guests}).launch(ctx, s.kubelet.managerArgs)
+}
+
+// StartHosting is StartBeside for a management cluster that also runs Pods, such as those of hosted control planes.
+func (s *Sandbox) StartHosting(ctx context.Context, managerArgs ...string) (*Sandbox, error) {
+	return (&Sandbox{VCenter: s.VCenter, Guests: s.Guests, hosting: true}).launch(ctx, managerArgs)
 }
 
 func (s *Sandbox) launch(ctx context.Context, managerArgs []string) (_ *Sandbox, err error) {
@@ -82,6 +91,10 @@ func (s *Sandbox) start(ctx context.Context, managerArgs []string) (err error) {
 	}
 	s.kubelet = startKubelet(s, managerArgs)
 	s.cleanups = append(s.cleanups, s.kubelet.stop)
+	if s.hosting {
+		s.Pods = pods.Start(s.Client, s.bin(""), filepath.Join(s.Dir, "volumes"), s.Logs)
+		s.cleanups = append(s.cleanups, s.Pods.Stop)
+	}
 	return s.configureClusterctl(ctx)
 }
 

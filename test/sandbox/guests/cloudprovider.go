@@ -14,23 +14,29 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
 
+const cloudProviderName = "vsphere-cloud-controller-manager"
+
 // runCloudProvider initializes Nodes and deletes those whose VM is gone, until ctx ends, while the cluster has the template's DaemonSet.
 func (f *Fleet) runCloudProvider(ctx context.Context, api client.Client) {
-	installed := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "vsphere-cloud-controller-manager"}
+	installed := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: cloudProviderName}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		var nodes corev1.NodeList
-		if api.Get(ctx, installed, &appsv1.DaemonSet{}) != nil || api.List(ctx, &nodes) != nil {
-			return
-		}
-		for i := range nodes.Items {
-			// After an error, the next round tries again.
-			if node := &nodes.Items[i]; f.isGone(node) {
-				_ = api.Delete(ctx, node)
-			} else if f.initialize(node) {
-				_ = api.Update(ctx, node)
-			}
+		if api.Get(ctx, installed, &appsv1.DaemonSet{}) == nil {
+			f.syncNodes(ctx, api)
 		}
 	}, 300*time.Millisecond)
+}
+
+// syncNodes is one round of the cloud provider. After an error, the next tries again.
+func (f *Fleet) syncNodes(ctx context.Context, api client.Client) {
+	var nodes corev1.NodeList
+	_ = api.List(ctx, &nodes)
+	for i := range nodes.Items {
+		if node := &nodes.Items[i]; f.isGone(node) {
+			_ = api.Delete(ctx, node)
+		} else if f.initialize(node) {
+			_ = api.Update(ctx, node)
+		}
+	}
 }
 
 // initialize finds a Node's VM by the host name that VMware Tools report, as the real one does.

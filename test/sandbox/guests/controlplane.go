@@ -134,6 +134,6 @@ func (c *controlPlane) startNode(ctx context.Context) error {
 
 // lead runs what one node of a cluster runs at a time, until ctx ends.
 func (c *controlPlane) lead(ctx context.Context, endpoint net.Listener) {
-	go forward(ctx, endpoint, c.apiPort)
+	go process.Forward(ctx, endpoint, func() int { return int(c.apiPort) })
 	c.fleet.runCloudProvider(ctx, c.api)
 }

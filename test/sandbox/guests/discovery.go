@@ -13,52 +13,101 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/cluster-bootstrap/token/jws"
+	kubeletv1beta1 "k8s.io/kubelet/config/v1beta1"
 	"sigs.k8s.io/cluster-api/util/certs"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 )
 
-// discover trusts the cluster by its CA's hash, and reads its settings into kubeadm with the bootstrap token.
-func discover(ctx context.Context, kubeadm *kubeadmConfig) (client.Client, error) {
-	discovery := kubeadm.Discovery.BootstrapToken
-	if _, err := checkLoopback("the control-plane endpoint", discovery.APIServerEndpoint); err != nil {
-		return nil, err
-	}
-	ca, err := discoverCA(ctx, discovery.APIServerEndpoint, discovery.CACertHashes)
-	if err != nil {
-		return nil, err
-	}
-	api, err := client.New(&rest.Config{
-		Host: "https://" + discovery.APIServerEndpoint, BearerToken: discovery.Token, TLSClientConfig: rest.TLSClientConfig{CAData: ca},
-	}, client.Options{})
-	if err != nil {
-		return nil, err
-	}
-	settings := &corev1.ConfigMap{}
-	if err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"}, settings); err != nil {
-		return nil, err
-	}
-	cluster, err := parseKubeadmConfig(settings.Data["ClusterConfiguration"])
-	kubeadm.KubernetesVersion, kubeadm.ControlPlaneEndpoint = cluster.KubernetesVersion, cluster.ControlPlaneEndpoint
-	return api, err
+// discovered is a cluster as its bootstrap token reaches it.
+type discovered struct {
+	config *rest.Config
+	api    client.Client
+	// signed means that a controller manager has signed cluster-info, so the node joins as a real one does.
+	// The control planes that guests run have none.
+	signed bool
 }
 
-func discoverCA(ctx context.Context, endpoint string, hashes []string) ([]byte, error) {
+// discover trusts the cluster by its CA's hash, and reads its settings into kubeadm with the bootstrap token.
+func discover(ctx context.Context, kubeadm *kubeadmConfig) (found discovered, err error) {
+	discovery := kubeadm.Discovery.BootstrapToken
+	if found, err = readClusterInfo(ctx, discovery.APIServerEndpoint, discovery.Token); err != nil {
+		return found, err
+	}
+	if _, err := checkLoopback("the server in cluster-info", strings.TrimPrefix(found.config.Host, "https://")); err != nil {
+		return found, err
+	}
+	ca, err := certs.DecodeCertPEM(found.config.CAData)
+	if err != nil {
+		return found, err
+	}
+	if !slices.Contains(discovery.CACertHashes, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo))) {
+		return found, errors.New("the cluster's CA matches none of caCertHashes")
+	}
+	if found.api, err = client.New(found.config, client.Options{}); err != nil {
+		return found, err
+	}
+	text, err := found.setting(ctx, "kubeadm-config", "ClusterConfiguration")
+	if err != nil {
+		return found, err
+	}
+	cluster, err := parseKubeadmConfig(text)
+	kubeadm.KubernetesVersion, kubeadm.ControlPlaneEndpoint = cluster.KubernetesVersion, cluster.ControlPlaneEndpoint
+	if err == nil && found.signed {
+		err = found.checkComponentSettings(ctx)
+	}
+	return found, err
+}
+
+func readClusterInfo(ctx context.Context, endpoint, token string) (found discovered, _ error) {
+	if _, err := checkLoopback("the control-plane endpoint", endpoint); err != nil {
+		return found, err
+	}
 	anonymous, err := kubernetes.NewForConfig(&rest.Config{Host: "https://" + endpoint, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	info, err := anonymous.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "cluster-info", metav1.GetOptions{})
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	ca, err := certs.DecodeCertPEM([]byte(info.Data["ca.crt"]))
+	found.config = &rest.Config{Host: "https://" + endpoint, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: []byte(info.Data["ca.crt"])}}
+	if found.signed = info.Data["kubeconfig"] != ""; !found.signed {
+		return found, nil
+	}
+	id, secret, _ := strings.Cut(token, ".")
+	if !jws.DetachedTokenIsValid(info.Data["jws-kubeconfig-"+id], info.Data["kubeconfig"], id, secret) {
+		return found, errors.New("cluster-info is not signed for this token")
+	}
+	kubeconfig, err := clientcmd.Load([]byte(info.Data["kubeconfig"]))
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	if !slices.Contains(hashes, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo))) {
-		return nil, errors.New("the cluster's CA matches none of caCertHashes")
+	for _, cluster := range kubeconfig.Clusters {
+		found.config.Host, found.config.CAData = cluster.Server, cluster.CertificateAuthorityData
 	}
-	return []byte(info.Data["ca.crt"]), nil
+	return found, nil
+}
+
+func (d discovered) setting(ctx context.Context, configMap, key string) (string, error) {
+	settings := &corev1.ConfigMap{}
+	err := d.api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: configMap}, settings)
+	return settings.Data[key], err
+}
+
+// checkComponentSettings reads what kubeadm join does: the kubelet's, and kube-proxy's if there are any.
+func (d discovered) checkComponentSettings(ctx context.Context) error {
+	if _, err := d.setting(ctx, "kube-proxy", "config.conf"); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	text, err := d.setting(ctx, "kubelet-config", "kubelet")
+	var settings kubeletv1beta1.KubeletConfiguration
+	if err = errors.Join(err, yaml.UnmarshalStrict([]byte(text), &settings)); err == nil && len(settings.ClusterDNS) == 0 {
+		err = errors.New("kubelet-config has no clusterDNS")
+	}
+	return err
 }
 
 // joinObjects are what other nodes join with. With no kubelet to ask for a certificate, the token itself may register the Node.

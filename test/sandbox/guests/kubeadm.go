@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 	yamlv3 "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -82,7 +83,7 @@ func parseKubeadmConfig(text string) (parsed kubeadmConfig, _ error) {
 	}
 }
 
-// runKubeadm does nothing for user data that has no kubeadm configuration. On a control-plane node it returns when ctx ends.
+// runKubeadm does nothing for user data that has no kubeadm configuration. On a node that runs a control plane or a kubelet, it returns when ctx ends.
 func (f *Fleet) runKubeadm(ctx context.Context, h host, files map[string]string) error {
 	text := cmp.Or(files[initConfigPath], files[joinConfigPath])
 	kubeadm, err := parseKubeadmConfig(text)
@@ -93,9 +94,9 @@ func (f *Fleet) runKubeadm(ctx context.Context, h host, files map[string]string)
 		kubeadm.ControlPlane = &kubeadm.Init
 		return f.runControlPlane(ctx, kubeadm, h, files, (*controlPlane).init)
 	}
-	var api client.Client
+	var cluster discovered
 	if err := retry(ctx, "kubeadm join", func(ctx context.Context) (err error) {
-		api, err = discover(ctx, &kubeadm)
+		cluster, err = discover(ctx, &kubeadm)
 		return err
 	}); err != nil {
 		return err
@@ -103,7 +104,10 @@ func (f *Fleet) runKubeadm(ctx context.Context, h host, files map[string]string)
 	if kubeadm.ControlPlane != nil {
 		return f.runControlPlane(ctx, kubeadm, h, files, (*controlPlane).join)
 	}
-	return retry(ctx, "registering the Node", func(ctx context.Context) error { return create(ctx, api, newNode(kubeadm, h)) })
+	if cluster.signed {
+		return f.runKubelet(ctx, cluster.config, newNode(kubeadm, h))
+	}
+	return retry(ctx, "registering the Node", func(ctx context.Context) error { return create(ctx, cluster.api, newNode(kubeadm, h)) })
 }
 
 // retry outlasts an election in etcd and a move of the endpoint, and returns the last attempt's error.
@@ -135,9 +139,12 @@ func create(ctx context.Context, api client.Client, objects ...client.Object) er
 func newNode(kubeadm kubeadmConfig, h host) *corev1.Node {
 	registration := kubeadm.NodeRegistration
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(registration.Name, h.name), Labels: map[string]string{corev1.LabelOSStable: "linux"}},
+		ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(registration.Name, h.name), Labels: map[string]string{corev1.LabelOSStable: "linux", corev1.LabelHostname: h.name}},
 		Spec:       corev1.NodeSpec{Taints: registration.Taints},
 		Status: corev1.NodeStatus{
+			Allocatable: corev1.ResourceList{
+				corev1.ResourceCPU: resource.MustParse("2"), corev1.ResourceMemory: resource.MustParse("8Gi"), corev1.ResourcePods: resource.MustParse("110"),
+			},
 			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: kubeadm.KubernetesVersion, OperatingSystem: "linux", SystemUUID: h.systemUUID()},
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}},
 		},

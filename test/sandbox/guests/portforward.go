@@ -15,6 +15,8 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
 )
 
 const (
@@ -78,7 +80,7 @@ func (c *controlPlane) acceptStream(ctx context.Context, stream httpstream.Strea
 	go func() {
 		<-replySent
 		if stream.Headers().Get(corev1.StreamType) == corev1.StreamTypeData {
-			relay(ctx, stream, to)
+			process.Relay(ctx, stream, int(to))
 		} else {
 			_ = stream.Close()
 		}

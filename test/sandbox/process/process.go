@@ -58,6 +58,9 @@ func (p *Process) Exited() bool {
 	}
 }
 
+// ExitCode is that of a program that has ended, or -1 if a signal ended it.
+func (p *Process) ExitCode() int { return p.cmd.ProcessState.ExitCode() }
+
 // Stop asks the program to end, and kills it if it does not.
 func (p *Process) Stop() {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have ended already.

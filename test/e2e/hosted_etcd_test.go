@@ -1,0 +1,184 @@
+package e2e_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
+)
+
+// runJob runs a CronJob now, as the manual says to, and returns what it has printed.
+func (h hostedCluster) runJob(ctx context.Context, c hosted.Component, name string) string {
+	GinkgoHelper()
+	kubectl(ctx, "create", "job", name, "--from", "cronjob/"+h.name(c))
+	Eventually(ctx, fetch[batchv1.Job](box.Client, namespace, name)).Should(HaveField("Status.Succeeded", BeEquivalentTo(1)))
+	var pod corev1.Pod
+	Expect(h.pods(ctx, c)).To(ContainElement(And(HaveField("Name", HavePrefix(name)), HaveField("Status.Phase", corev1.PodSucceeded)), &pod))
+	log, err := box.Pods.Log(namespace, pod.Name)
+	Expect(err).NotTo(HaveOccurred())
+	return log
+}
+
+var _ = Describe("A hosted etcd of three members", Label("hosted"), Ordered, func() {
+	const h hostedCluster = "sturdy"
+	const defragmented = "Finished defragmenting"
+	var api client.Client
+	cronJob := func(c hosted.Component) func(context.Context) (*batchv1.CronJob, error) {
+		return fetch[batchv1.CronJob](box.Client, namespace, h.name(c))
+	}
+	readyMembers := func(ctx context.Context) (uids []types.UID) {
+		pods, err := h.pods(ctx, hosted.Etcd)
+		Expect(err).NotTo(HaveOccurred())
+		for _, pod := range pods {
+			if slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Ready }) {
+				uids = append(uids, pod.UID)
+			}
+		}
+		return uids
+	}
+	snapshot := func(ctx context.Context, job, file string) {
+		GinkgoHelper()
+		Eventually(ctx, cronJob(hosted.Snapshots)).Should(HaveField("Spec.JobTemplate.Annotations", ContainElement(file)))
+		h.runJob(ctx, hosted.Snapshots, job)
+		Eventually(ctx, h.plane).Should(HaveField("Status.Snapshots", WithTransform(func(all []infrav1.EtcdSnapshot) []infrav1.EtcdSnapshot {
+			return all[:min(1, len(all))]
+		}, ConsistOf(HaveField("File", file)))))
+	}
+
+	BeforeAll(func(ctx context.Context) {
+		startHosting(ctx, nil)
+		Expect(box.GrantHostedRole(ctx)).To(Succeed())
+		Expect(box.Client.Create(ctx, &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "fast"}, Provisioner: "example.com/fast", AllowVolumeExpansion: new(true)})).To(Succeed())
+		apply(ctx, strings.Replace(h.manifest(ctx, 0, nil), "    snapshots: {}", "    snapshots: {keep: 2}\n    storage: {storageClassName: fast, size: 1Gi}", 1))
+		h.expectSettled(ctx)
+		api = workloadClient(ctx, string(h))
+	})
+
+	It("is defragmented member by member", func(ctx context.Context) {
+		Expect(strings.Count(h.runJob(ctx, hosted.Defragmentation, "all"), defragmented)).To(Equal(3))
+	})
+
+	It("serves with one member down, defragments the others, and holds back a change until it is up", func(ctx context.Context) {
+		down := h.name(hosted.Etcd) + "-0"
+		release := withhold(named(down))
+		Eventually(ctx, h.plane).Should(And(
+			reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.WaitingForPodsReason, "2 of 3", down),
+			reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
+		store(ctx, api, "before")
+		Expect(cronJob(hosted.Defragmentation)(ctx)).To(HaveField("Spec.JobTemplate.Spec.Template.Spec.Containers",
+			ConsistOf(HaveField("Args", Not(ContainElement(ContainSubstring(down)))))))
+		Expect(strings.Count(h.runJob(ctx, hosted.Defragmentation, "others"), defragmented)).To(Equal(2))
+
+		others := readyMembers(ctx)
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.CorruptionChecks = new(true) })
+		Eventually(ctx, h.plane).Should(reports(clusterv1.RollingOutCondition, metav1.ConditionTrue, infrav1.WaitingForEtcdReason, down))
+		Consistently(ctx, readyMembers, "3s").Should(And(HaveLen(2), Equal(others)))
+		h.expectRolled(ctx, release, hosted.Etcd)
+		Expect(readyMembers(ctx)).NotTo(ContainElement(BeElementOf(others)))
+		Expect(box.Pods.Log(namespace, down)).To(ContainSubstring("initial corruption checking passed"))
+	})
+
+	It("gives a bad flag to one member only, and is repaired through the spec even when all have it", func(ctx context.Context) {
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.ExtraArgs = []infrav1.HostedArg{{Name: "log-level", Value: "loud"}} })
+		Eventually(ctx, h.plane).Should(reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.WaitingForPodsReason, "has ended"))
+		Consistently(ctx, readyMembers, "3s").Should(HaveLen(2))
+
+		kubectl(ctx, "delete", "pods", "--selector", hosted.ComponentLabel+"=etcd")
+		Eventually(ctx, h.plane).Should(reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.WaitingForPodsReason, "0 of 3", "has ended"))
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.ExtraArgs = nil })
+		h.expectSettled(ctx)
+		Eventually(ctx, stored(api, "before")).Should(Succeed())
+	})
+
+	It("grows its volumes with no restart", func(ctx context.Context) {
+		h.expectRolled(ctx, func() { h.edit(ctx, func(s *hostedSpec) { s.Etcd.Storage.Size = new(resource.MustParse("2Gi")) }) })
+		Expect(box.Run(ctx, "", nil, "kubectl", "get", "pvc", "--namespace", namespace, "--selector", hosted.ComponentLabel+"=etcd",
+			"-o", "jsonpath={.items[*].spec.resources.requests.storage}")).To(Equal("2Gi 2Gi 2Gi"))
+	})
+
+	It("writes its snapshots in turn, from the last member too when the quorum is lost", func(ctx context.Context) {
+		snapshot(ctx, "take-1", "snapshot-0.db")
+		snapshot(ctx, "take-2", "snapshot-1.db")
+		store(ctx, api, "after")
+		Consistently(ctx, readyMembers, "1s").Should(HaveLen(3), "each has had the time to apply that")
+
+		last := h.name(hosted.Etcd) + "-2"
+		release := withhold(func(pod *corev1.Pod) bool {
+			return pod.Labels[hosted.ComponentLabel] == string(hosted.Etcd) && pod.Name != last
+		})
+		Eventually(ctx, cronJob(hosted.Snapshots)).Should(HaveField("Spec.JobTemplate.Spec.Template.Spec.Containers",
+			ConsistOf(HaveField("Args", ContainElement(ContainSubstring(last))))))
+		Eventually(ctx, readyMembers).Should(BeEmpty())
+		snapshot(ctx, "take-3", "snapshot-0.db")
+		release()
+		h.expectSettled(ctx)
+	})
+
+	It("stops nothing for a snapshot that is not there", func(ctx context.Context) {
+		replaced := h.noteServers(ctx)
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "typo", Snapshot: "snapshot-9.db"} })
+		Eventually(ctx, h.plane).Should(reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.JobFailedReason, "snapshot-9.db", "no such file"))
+		Expect(replaced(ctx)).To(BeEmpty())
+	})
+
+	It("names a member that has lost its volume, and serves without it", func(ctx context.Context) {
+		member := h.name(hosted.Etcd) + "-0"
+		kubectl(ctx, "delete", "pvc/"+hosted.ClaimName(member), "pod/"+member, "--wait=false")
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{} })
+		Eventually(ctx, h.plane).Should(And(
+			reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, member+" has lost its volume"),
+			reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
+	})
+
+	It("is restored from a snapshot, that member included", func(ctx context.Context) {
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: "snapshot-1.db"} })
+		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "first"))
+		h.expectSettled(ctx)
+		Eventually(ctx, stored(api, "before")).Should(Succeed())
+		Expect(stored(api, "after")(ctx)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec.Suspend", HaveValue(BeFalse())))
+	})
+
+	It("becomes one member through another restore", func(ctx context.Context) {
+		h.edit(ctx, func(s *hostedSpec) {
+			s.Etcd.Members, s.Etcd.Restore = 1, infrav1.EtcdRestore{ID: "second", Snapshot: "snapshot-0.db"}
+		})
+		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "second"))
+		h.expectSettled(ctx)
+		Expect(h.pods(ctx, hosted.Etcd)).To(HaveLen(1))
+		Eventually(ctx, stored(api, "after")).Should(Succeed())
+	})
+
+	It("stops when its volumes are lost, and keeps its snapshots for the restore that brings it back", func(ctx context.Context) {
+		kubectl(ctx, "delete", "pvc", "--selector", hosted.ComponentLabel+"=etcd", "--wait=false")
+		Eventually(ctx, h.plane).Should(reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, "is being deleted"))
+		kubectl(ctx, "delete", "pods", "--selector", hosted.ComponentLabel+"=etcd")
+		Eventually(ctx, h.plane).Should(reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, "spec.etcd.restore"))
+		Eventually(ctx, h.pods).WithArguments(hosted.APIServer).Should(BeEmpty())
+		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec.Suspend", HaveValue(BeTrue())))
+
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore.ID = "third" })
+		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "third"))
+		h.expectSettled(ctx)
+		Eventually(ctx, stored(api, "after")).Should(Succeed())
+	})
+
+	It("goes with its cluster, volumes and snapshots included", func(ctx context.Context) {
+		kubectl(ctx, "delete", "cluster", string(h), "--timeout", "4m")
+		expectNoParts(ctx)
+	})
+})

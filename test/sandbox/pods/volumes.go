@@ -1,0 +1,98 @@
+package pods
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/process"
+)
+
+// mounts maps a container's folders to ours.
+type mounts map[string]string
+
+// translate moves the path in an argument, or in a flag's value.
+func (m mounts) translate(arg string) string {
+	at := strings.Index(arg, "=/") + 1
+	for inside, outside := range m {
+		if rest, found := strings.CutPrefix(arg[at:], inside); found && (rest == "" || rest[0] == '/') {
+			return arg[:at] + outside + rest
+		}
+	}
+	return arg
+}
+
+func (p *pod) mountVolumes(ctx context.Context) (mounts, error) {
+	folders, mounted := map[string]string{}, mounts{}
+	for _, volume := range p.object.Spec.Volumes {
+		folder, err := p.prepare(ctx, volume)
+		if folders[volume.Name] = folder; err != nil {
+			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
+		}
+	}
+	for _, mount := range p.container().VolumeMounts {
+		mounted[mount.MountPath] = folders[mount.Name]
+	}
+	return mounted, nil
+}
+
+// prepare returns a volume's folder. A claim's outlasts the Pod.
+func (p *pod) prepare(ctx context.Context, volume corev1.Volume) (folder string, err error) {
+	folder, files := filepath.Join(p.node.dir, string(p.object.UID), volume.Name), map[string][]byte{}
+	switch {
+	case volume.PersistentVolumeClaim != nil:
+		claim := &corev1.PersistentVolumeClaim{}
+		err = p.get(ctx, volume.PersistentVolumeClaim.ClaimName, claim)
+		folder = filepath.Join(p.node.dir, string(claim.UID))
+	case volume.Secret != nil:
+		files, err = p.secretFiles(ctx, volume.Secret.SecretName)
+	case volume.DownwardAPI != nil:
+		for _, item := range volume.DownwardAPI.Items {
+			files[item.Path] = []byte(p.field(item.FieldRef))
+		}
+	case volume.EmptyDir == nil:
+		err = errors.New("the sandbox has no such kind of volume")
+	}
+	if err != nil {
+		return "", err
+	}
+	return folder, errors.Join(os.MkdirAll(folder, 0o700), process.WriteFiles(folder, files))
+}
+
+// secretFiles translates addresses here too, for a kubeconfig.
+func (p *pod) secretFiles(ctx context.Context, name string) (map[string][]byte, error) {
+	secret := &corev1.Secret{}
+	if err := p.get(ctx, name, secret); err != nil {
+		return nil, err
+	}
+	for file, content := range secret.Data {
+		text, err := p.toLoopback(ctx, string(content))
+		if secret.Data[file] = []byte(text); err != nil {
+			return nil, err
+		}
+	}
+	return secret.Data, nil
+}
+
+func (p *pod) get(ctx context.Context, name string, object client.Object) error {
+	return p.node.api.Get(ctx, client.ObjectKey{Namespace: p.object.Namespace, Name: name}, object)
+}
+
+// syncClaims binds each claim, at the size that it asks for.
+func (n *Node) syncClaims(ctx context.Context) error {
+	var claims corev1.PersistentVolumeClaimList
+	failures := []error{n.api.List(ctx, &claims)}
+	for _, claim := range claims.Items {
+		if wanted := claim.Spec.Resources.Requests; !claim.Status.Capacity.Storage().Equal(*wanted.Storage()) {
+			claim.Status.Phase, claim.Status.Capacity = corev1.ClaimBound, wanted
+			failures = append(failures, n.api.Status().Update(ctx, &claim))
+		}
+	}
+	return errors.Join(failures...)
+}
