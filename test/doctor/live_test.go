@@ -265,7 +265,7 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 
 	It("names what the upgrade drops from the Deployment", func() {
 		installed.manager.Args = []string{
-			"--watch_filter", "blue", "--sync-period=1m", "--leader-elect=true", "--clustercache-client-qps=50", "--enable-keep-alive", "--insecure-diagnostics",
+			"--watch_filter", "blue", "--sync-period=1m", "--leader-elect=true", "--providerserviceaccount-concurrency=7", "--enable-keep-alive", "--insecure-diagnostics",
 			"--feature-gates=NodeAntiAffinity=true,Unheard=true,Unused=false",
 		}
 		installed.manager.Env = []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://user:s4nd @127.0.0.1"}, {Name: "SSL_CERT_DIR", Value: "/roots"}, {Name: "POD_NAME"}}
@@ -273,7 +273,7 @@ var _ = Describe("A management cluster with CAPV 1.17", Ordered, ContinueOnFailu
 		installed.deployment.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "roots"}}
 		warning := func(words ...string) OmegaMatcher { return finding(doctor.Warning, doctor.CheckManager, words...) }
 		always := []OmegaMatcher{
-			finding(doctor.Problem, doctor.CheckManager, "--watch-filter=blue"), warning("--sync-period=1m", "again"), warning("qps=50", "no effect"),
+			finding(doctor.Problem, doctor.CheckManager, "--watch-filter=blue"), warning("--sync-period=1m", "again"), warning("concurrency=7", "no effect"),
 			warning("no flag --enable-keep-alive"), warning("no feature gate Unheard"), warning("SSL_CERT_DIR"), warning("mount at /roots"),
 		}
 		Expect(examine()).To(ConsistOf(append(always, warning("EXP_NODE_ANTI_AFFINITY=true"), warning("CAPI_INSECURE_DIAGNOSTICS=true"), warning("VSPHERE_HTTPS_PROXY"))))
