@@ -74,6 +74,14 @@ func (p *pass) lacks(claim string, data hosted.Data) bool {
 	return data.Version != ""
 }
 
+// lostMembers names those whose volumes lack the data.
+func (p *pass) lostMembers() []string {
+	return slices.DeleteFunc(p.plane.Members(p.plane.Data.Members), func(member string) bool { return !p.records[hosted.ClaimName(member)].Lost })
+}
+
+// mayBeEmpty means that the members without data are enough to form a quorum of their own.
+func (p *pass) mayBeEmpty() bool { return len(p.lostMembers()) > int(p.plane.Data.Members)/2 }
+
 // checkVersion keeps the version that the data has. Admission cannot know that of an object that was deleted and made again.
 func (p *pass) checkVersion() error {
 	served := p.plane.Data.Version

@@ -42,8 +42,8 @@ func (p *pass) syncSnapshots() error {
 		claimErr = p.applyAsOwned(p.plane.SnapshotClaim())
 	}
 	cron := p.plane.SnapshotCronJob(p.Object.Status.Snapshots, p.survivor())
-	// Otherwise the snapshot that is wanted could be replaced, and by the data that it is to replace.
-	cron.Spec.Suspend = new(p.restoring() || p.plane.Data.Lost)
+	// Otherwise a good snapshot could be replaced by data that is empty, corrupt, or about to be restored over.
+	cron.Spec.Suspend = new(p.restoring() || p.mayBeEmpty() || !p.hasQuorum())
 	return errors.Join(claimErr, p.apply(cron))
 }
 

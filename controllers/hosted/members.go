@@ -58,11 +58,15 @@ func healthOf(pod *corev1.Pod) hosted.Health {
 	return hosted.Down
 }
 
-// survivor names a member that runs while none is ready, and is otherwise "".
+// survivor names a member that runs with the data while no quorum is known to have it, and is otherwise "".
 func (p *pass) survivor() string {
-	i := slices.IndexFunc(p.pods[hosted.Etcd], func(pod *corev1.Pod) bool { return healthOf(pod) == hosted.Running })
-	if i < 0 || len(p.readyPods(hosted.Etcd)) > 0 {
+	if len(p.readyPods(hosted.Etcd)) > 0 && !p.mayBeEmpty() {
 		return ""
 	}
-	return p.pods[hosted.Etcd][i].Name
+	for _, pod := range p.pods[hosted.Etcd] {
+		if healthOf(pod) >= hosted.Running && !slices.Contains(p.lostMembers(), pod.Name) {
+			return pod.Name
+		}
+	}
+	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,9 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 )
+
+// stuckAfter is how long a pod may outlast its grace period.
+const stuckAfter = 30 * time.Second
 
 func (p *pass) restoring() bool {
 	id := p.plane.Spec.Etcd.Restore.ID
@@ -40,10 +44,10 @@ func (p *pass) restore() error {
 	if err := p.removeRestoreJobs(jobs); err != nil {
 		return err
 	}
-	if pod := p.inTheWay(); job == nil && pod != nil {
-		return outcome.Wait(infrav1.RestoringReason, "restoring %s: waiting for Pod %s to end", p.plane.Spec.Etcd.Restore.Snapshot, pod.Name)
-	}
 	if job == nil {
+		if err := p.awaitPods(empty); err != nil {
+			return err
+		}
 		if err := p.apply(jobs[step]); err != nil {
 			return err
 		}
@@ -59,16 +63,26 @@ func (p *pass) stopIfLost() error {
 	return outcome.Wait(infrav1.VolumesLostReason, "all of etcd's volumes were lost, so the control plane is stopped: restore a snapshot with spec.etcd.restore")
 }
 
-// inTheWay returns a pod that may still write the snapshot, or that has to be gone before the data changes.
-func (p *pass) inTheWay() *corev1.Pod {
+// awaitPods waits for those that may still write the snapshot, or that have to be gone before the data changes.
+// One on a dead node never goes by itself, so for that the control plane runs on, if it has data.
+func (p *pass) awaitPods(empty bool) error {
 	pods := p.pods[hosted.Snapshots]
 	if p.stopped {
 		pods = slices.Concat(pods, p.pods[hosted.APIServer], p.pods[hosted.ControllerManager], p.pods[hosted.Scheduler], p.pods[hosted.Etcd])
 	}
+	snapshot := p.plane.Spec.Etcd.Restore.Snapshot
+	if i := slices.IndexFunc(pods, isStuck); i >= 0 {
+		p.stopped = empty
+		return outcome.Wait(infrav1.RestoringReason, "restoring %s: Pod %s does not end: if its node is gone for good, delete that Node", snapshot, pods[i].Name)
+	}
 	if i := slices.IndexFunc(pods, isLive); i >= 0 {
-		return pods[i]
+		return outcome.Wait(infrav1.RestoringReason, "restoring %s: waiting for Pod %s to end", snapshot, pods[i].Name).WithRetry(stuckAfter / 3)
 	}
 	return nil
+}
+
+func isStuck(pod *corev1.Pod) bool {
+	return isLive(pod) && pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) > stuckAfter
 }
 
 // restoreJob returns nil if there is none.

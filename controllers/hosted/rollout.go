@@ -35,6 +35,9 @@ func (p *pass) rollOut(workloads []*workload) {
 		if w.trouble == nil {
 			w.trouble = p.applyWorkload(w)
 		}
+		if w.trouble != nil && w.present != nil && p.stops(w) {
+			p.note(p.stop(w))
+		}
 		if p.isRolling(w) {
 			rolling = append(rolling, string(w.component))
 		}

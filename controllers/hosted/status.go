@@ -19,7 +19,7 @@ import (
 
 // readiness is nil if a component has all of its pods, and each is ready. Otherwise it says what holds the first one up.
 func (p *pass) readiness(w *workload) error {
-	if p.stopped {
+	if p.stops(w) {
 		return outcome.Wait(infrav1.RestoringReason, "%s is stopped until a restore is done", w.component)
 	}
 	ready := len(p.readyPods(w.component))

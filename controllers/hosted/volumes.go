@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -44,8 +45,12 @@ func (p *pass) checkMembers() error {
 	if claim := p.doomedClaim(); claim != nil {
 		return outcome.Wait(infrav1.VolumesLostReason, "PersistentVolumeClaim %s is being deleted, and goes when its pod ends: take a snapshot, and restore it", claim.Name)
 	}
-	for _, member := range p.plane.Members(p.plane.Data.Members) {
-		if p.records[hosted.ClaimName(member)].Lost && healthOf(p.memberPod(member)) != hosted.Ready {
+	if p.mayBeEmpty() {
+		return outcome.Wait(infrav1.VolumesLostReason,
+			"%s have lost their volumes, so the API server is stopped: restore a snapshot with spec.etcd.restore", strings.Join(p.lostMembers(), ", "))
+	}
+	for _, member := range p.lostMembers() {
+		if healthOf(p.memberPod(member)) != hosted.Ready {
 			return outcome.Wait(infrav1.VolumesLostReason, "%s has lost its volume, and cannot join again: take a snapshot, and restore it", member)
 		}
 	}

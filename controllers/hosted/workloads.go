@@ -115,10 +115,20 @@ func (p *pass) stampMounts(template *corev1.PodTemplateSpec) error {
 	return nil
 }
 
+// stops leaves etcd running while some member has the data, which a snapshot can still save.
+func (p *pass) stops(w *workload) bool {
+	return p.stopped || w.component != hosted.Etcd && p.mayBeEmpty()
+}
+
+// stop is for a workload that cannot be applied.
+func (p *pass) stop(w *workload) error {
+	return edit(p, w.present, func() { *shapeOf(w.present).replicas = new(int32(0)) })
+}
+
 // applyWorkload applies all but a held template, so that scaling never waits.
 func (p *pass) applyWorkload(w *workload) error {
 	wanted := shapeOf(w.wanted)
-	if p.stopped {
+	if p.stops(w) {
 		*wanted.replicas = new(int32(0))
 	}
 	if w.held {

@@ -40,6 +40,9 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), Ordered, fun
 	cronJob := func(c hosted.Component) func(context.Context) (*batchv1.CronJob, error) {
 		return fetch[batchv1.CronJob](box.Client, namespace, h.name(c))
 	}
+	lastMember := func(ctx context.Context) (*corev1.Pod, error) {
+		return fetch[corev1.Pod](box.Client, namespace, h.name(hosted.Etcd)+"-2")(ctx)
+	}
 	readyMembers := func(ctx context.Context) (uids []types.UID) {
 		pods, err := h.pods(ctx, hosted.Etcd)
 		Expect(err).NotTo(HaveOccurred())
@@ -122,7 +125,7 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), Ordered, fun
 		})
 		Eventually(ctx, cronJob(hosted.Snapshots)).Should(HaveField("Spec.JobTemplate.Spec.Template.Spec.Containers",
 			ConsistOf(HaveField("Args", ContainElement(ContainSubstring(last))))))
-		Eventually(ctx, readyMembers).Should(BeEmpty())
+		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec.Suspend", HaveValue(BeTrue())))
 		snapshot(ctx, "take-3", "snapshot-0.db")
 		release()
 		h.expectSettled(ctx)
@@ -144,7 +147,16 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), Ordered, fun
 			reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
 	})
 
-	It("is restored from a snapshot, that member included", func(ctx context.Context) {
+	It("serves nothing once most members have, and keeps its snapshots from them", func(ctx context.Context) {
+		member := h.name(hosted.Etcd) + "-1"
+		kubectl(ctx, "delete", "pvc/"+hosted.ClaimName(member), "pod/"+member, "--wait=false")
+		Eventually(ctx, h.plane).Should(reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, member+" have lost their volumes"))
+		Eventually(ctx, h.pods).WithArguments(hosted.APIServer).Should(BeEmpty())
+		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec", And(HaveField("Suspend", HaveValue(BeTrue())),
+			HaveField("JobTemplate.Spec.Template.Spec.Containers", ConsistOf(HaveField("Args", ContainElement(ContainSubstring(h.name(hosted.Etcd)+"-2"))))))))
+	})
+
+	It("is restored from a snapshot, those members included", func(ctx context.Context) {
 		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: "snapshot-1.db"} })
 		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "first"))
 		h.expectSettled(ctx)
@@ -153,11 +165,21 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), Ordered, fun
 		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec.Suspend", HaveValue(BeFalse())))
 	})
 
-	It("becomes one member through another restore", func(ctx context.Context) {
+	It("runs on while a pod that never ends holds up a restore", func(ctx context.Context) {
+		change(ctx, box.Client, lastMember, func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/dead-node"} })
 		h.edit(ctx, func(s *hostedSpec) {
 			s.Etcd.Members, s.Etcd.Restore = 1, infrav1.EtcdRestore{ID: "second", Snapshot: "snapshot-0.db"}
 		})
+		Eventually(ctx, h.plane).Should(And(
+			reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.RestoringReason, "etcd-2 does not end"),
+			reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
+	})
+
+	It("becomes one member through that restore, which a missing Secret does not hold up", func(ctx context.Context) {
+		h.edit(ctx, func(s *hostedSpec) { s.Scheduler.ExtraSecrets = []string{"missing"} })
+		change(ctx, box.Client, lastMember, func(pod *corev1.Pod) { pod.Finalizers = nil })
 		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "second"))
+		h.edit(ctx, func(s *hostedSpec) { s.Scheduler.ExtraSecrets = nil })
 		h.expectSettled(ctx)
 		Expect(h.pods(ctx, hosted.Etcd)).To(HaveLen(1))
 		Eventually(ctx, stored(api, "after")).Should(Succeed())
