@@ -18,6 +18,9 @@ import (
 //go:embed components.yaml
 var components []byte
 
+// vespersOwn are the kinds that CAPV does not have.
+var vespersOwn = []string{infrav1.VSphereIPPoolKind, "VSphereHostedControlPlane", "VSphereHostedControlPlaneTemplate"}
+
 // Release is one of CAPV's, with the API version that it stores, which is also its contract's.
 type Release struct{ Version, API string }
 
@@ -35,7 +38,7 @@ func (r Release) WriteRepository(dir, vespersComponents string) (string, error) 
 	documents := [][]byte{components}
 	for document := range bytes.SplitSeq(ours, []byte("\n---\n")) {
 		crd := &apiextensionsv1.CustomResourceDefinition{}
-		if yaml.Unmarshal(document, crd) != nil || crd.Kind != "CustomResourceDefinition" || crd.Spec.Names.Kind == infrav1.VSphereIPPoolKind {
+		if yaml.Unmarshal(document, crd) != nil || crd.Kind != "CustomResourceDefinition" || slices.Contains(vespersOwn, crd.Spec.Names.Kind) {
 			continue
 		}
 		text, err := json.Marshal(r.asCAPVs(crd))
