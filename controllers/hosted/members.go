@@ -38,10 +38,7 @@ func (p *pass) replaceMember(etcd *workload) *outcome.Outcome {
 
 // memberPod returns nil if there is none.
 func (p *pass) memberPod(name string) *corev1.Pod {
-	if i := slices.IndexFunc(p.pods[hosted.Etcd], func(pod *corev1.Pod) bool { return pod.Name == name }); i >= 0 {
-		return p.pods[hosted.Etcd][i]
-	}
-	return nil
+	return find(p.pods[hosted.Etcd], func(pod *corev1.Pod) bool { return pod.Name == name })
 }
 
 func healthOf(pod *corev1.Pod) hosted.Health {

@@ -128,6 +128,14 @@ func byComponent[O any, T interface {
 	return grouped
 }
 
+// find returns the first that matches, or nil.
+func find[T any](items []*T, matches func(*T) bool) *T {
+	if i := slices.IndexFunc(items, matches); i >= 0 {
+		return items[i]
+	}
+	return nil
+}
+
 // report sets a part's condition, and returns whether its step is done.
 func (p *pass) report(condition string, err error) (done bool) {
 	outcome.Set(p.Object, condition, clusterv1.ReadyReason, outcome.Of(err, clusterv1.NotReadyReason))

@@ -71,12 +71,12 @@ func (p *pass) awaitPods(empty bool) error {
 		pods = slices.Concat(pods, p.pods[hosted.APIServer], p.pods[hosted.ControllerManager], p.pods[hosted.Scheduler], p.pods[hosted.Etcd])
 	}
 	snapshot := p.plane.Spec.Etcd.Restore.Snapshot
-	if i := slices.IndexFunc(pods, isStuck); i >= 0 {
+	if pod := find(pods, isStuck); pod != nil {
 		p.stopped = empty
-		return outcome.Wait(infrav1.RestoringReason, "restoring %s: Pod %s does not end: if its node is gone for good, delete that Node", snapshot, pods[i].Name)
+		return outcome.Wait(infrav1.RestoringReason, "restoring %s: Pod %s does not end: if its node is gone for good, delete that Node", snapshot, pod.Name)
 	}
-	if i := slices.IndexFunc(pods, isLive); i >= 0 {
-		return outcome.Wait(infrav1.RestoringReason, "restoring %s: waiting for Pod %s to end", snapshot, pods[i].Name).WithRetry(stuckAfter / 3)
+	if pod := find(pods, isLive); pod != nil {
+		return outcome.Wait(infrav1.RestoringReason, "restoring %s: waiting for Pod %s to end", snapshot, pod.Name).WithRetry(stuckAfter / 3)
 	}
 	return nil
 }
@@ -87,10 +87,7 @@ func isStuck(pod *corev1.Pod) bool {
 
 // restoreJob returns nil if there is none.
 func (p *pass) restoreJob(name string) *batchv1.Job {
-	if i := slices.IndexFunc(p.jobs[hosted.Restore], func(job *batchv1.Job) bool { return job.Name == name }); i >= 0 {
-		return p.jobs[hosted.Restore][i]
-	}
-	return nil
+	return find(p.jobs[hosted.Restore], func(job *batchv1.Job) bool { return job.Name == name })
 }
 
 func (p *pass) removeRestoreJobs(except []*batchv1.Job) error {

@@ -3,7 +3,6 @@ package hosted
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,10 +34,7 @@ func (p *pass) syncVolumes() error {
 
 // doomedClaim returns a volume that only its member's pod still keeps, or nil.
 func (p *pass) doomedClaim() *corev1.PersistentVolumeClaim {
-	if i := slices.IndexFunc(p.claims, func(claim *corev1.PersistentVolumeClaim) bool { return !claim.DeletionTimestamp.IsZero() }); i >= 0 {
-		return p.claims[i]
-	}
-	return nil
+	return find(p.claims, func(claim *corev1.PersistentVolumeClaim) bool { return !claim.DeletionTimestamp.IsZero() })
 }
 
 func (p *pass) checkMembers() error {
