@@ -42,13 +42,15 @@ help: ## List the targets
 
 include hack/tools/tools.mk hack/generate.mk hack/dist/dist.mk
 
-build: bin/manager bin/vesper ## Build bin/manager and bin/vesper
+build: bin/manager bin/vesper bin/vesper-backup ## Build the manager, vesper and vesper-backup in bin/
 
-.PHONY: bin/manager bin/vesper
+.PHONY: bin/manager bin/vesper bin/vesper-backup
 bin/manager:
 	@$(PROGRESS) "Building $@" go build -ldflags '$(GO_LDFLAGS)' -o $@ .
 bin/vesper:
 	@$(PROGRESS) "Building $@" go build -ldflags '$(GO_LDFLAGS)' -o $@ ./cmd/vesper
+bin/vesper-backup:
+	@$(PROGRESS) "Building $@" go build -C cmd/vesper-backup -ldflags '-s -w' -o ../../$@ .
 
 tools: $(TOOLS) $(CAPI_REPOSITORIES) ## Build etcd, Kubernetes, Cluster API and the rest into bin/
 
@@ -126,8 +128,9 @@ quick: unit steps integration e2e ## Run unit, steps, and the specs labelled cor
 test: unit steps integration e2e scenarios ## Run every test
 	@[ -d bin/guest-packages ] || echo "Skipped the tests with real cloud-init and netplan: on Debian, hack/guest-packages.sh unpacks them."
 
-steps: tools ## Run the tests that call the controllers' steps
+steps: tools ## Run the tests that call the controllers' steps, and those of vesper-backup
 	@$(PROGRESS) "Testing the controllers' steps" $(GO_TEST) -count=1 $(STEP_PACKAGES)
+	@cd cmd/vesper-backup && $(GO_TEST) -count=1 ./...
 
 integration: build tools release ## Run the integration specs, or those of LABEL or FOCUS
 	$(GINKGO) ./test/integration
@@ -158,14 +161,16 @@ GUEST_IMAGE := bin/debian-$(GUEST_SUITE)
 $(GUEST_IMAGE)/disk.img: hack/guest-image.sh $(NODE_TOOLS)
 	@$(PROGRESS) "Building $@" hack/guest-image.sh $(@D) $(GUEST_SUITE)
 
-guest: need-qemu $(GUEST_IMAGE)/disk.img bin/manager tools release bin/guest ## Boot a real Debian worker under QEMU, as root
+guest: need-qemu $(GUEST_IMAGE)/disk.img bin/manager bin/vesper-backup tools release bin/guest ## Boot a real Debian worker under QEMU, as root
 	@for network in $(GUEST_NETWORKS); do unshare --net bin/guest -image $(GUEST_IMAGE) -network $$network $(GUEST_FLAGS) || exit; done
 
 lint: bin/golangci-lint ## Run the type checker and the linters
 	go vet ./...
 	go vet -C hack/publish ./...
+	go vet -C cmd/vesper-backup ./...
 	@$(PROGRESS) "Linting" bin/golangci-lint run
 	@cd hack/publish && ../../$(PROGRESS) "Linting hack/publish" ../../bin/golangci-lint run
+	@cd cmd/vesper-backup && ../../$(PROGRESS) "Linting vesper-backup" ../../bin/golangci-lint run
 	go tool -modfile=hack/tools/actionlint/go.mod actionlint .github/workflows/*.yaml
 
 clean: ## Remove what was built

@@ -1,6 +1,6 @@
 # What is generated, and the check that it is current.
 
-GENERATED := apis config/crd/bases config/rbac/role.yaml docs/kinds internal/cni internal/vpa config/hosted templates go.mod go.sum hack/publish/go.mod hack/publish/go.sum
+GENERATED := apis config/crd/bases config/rbac/role.yaml docs/kinds internal/cni internal/vpa config/hosted templates go.mod go.sum hack/publish/go.mod hack/publish/go.sum cmd/vesper-backup/go.mod cmd/vesper-backup/go.sum
 
 # Hosted control planes have a role of their own, and all other controllers share the manager's.
 MANAGER_PACKAGES := $(patsubst %,./%...,$(filter-out controllers/hosted/,$(sort $(dir $(wildcard controllers/*/*)))))
@@ -15,6 +15,7 @@ generate: bin/controller-gen bin/conversion-gen bin/kustomize ## Regenerate conv
 	hack/templates.sh
 	go mod tidy
 	go -C hack/publish mod tidy
+	go -C cmd/vesper-backup mod tidy
 
 verify: ## Fail if generated files were out of date
 	@before=$$(find $(GENERATED) -type f | sort | xargs cksum) && $(MAKE) --no-print-directory generate && \

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/cloudconfig"
+	hostedplane "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 )
 
 func TestAddonPodsFindWhatTheyName(t *testing.T) {
@@ -49,6 +50,9 @@ func TestAddonPodsFindWhatTheyName(t *testing.T) {
 
 func TestCSIRollsOutOnFewerNodesThanPods(t *testing.T) {
 	forEachFlavour(t, func(g *WithT, f flavour) {
+		if f == hosted {
+			return
+		}
 		apart := find[*appsv1.Deployment](g, f.generate(g, nil).addons(g), "vsphere-csi-controller").Spec.Template.Spec.Affinity.PodAntiAffinity
 		g.Expect(apart.RequiredDuringSchedulingIgnoredDuringExecution).To(BeEmpty())
 		g.Expect(apart.PreferredDuringSchedulingIgnoredDuringExecution).To(HaveLen(1))
@@ -86,11 +90,19 @@ func TestHostedNeedsNoControlPlaneNode(t *testing.T) {
 	c := hosted.generate(g, nil)
 	g.Expect(c.vsphere.ControlPlaneEndpoint).To(BeZero())
 	g.Expect(c.objects).NotTo(ContainElement(HaveField("GetName()", HaveSuffix("-control-plane"))))
-	for _, pod := range []corev1.PodSpec{
-		find[*appsv1.Deployment](g, c.addons(g), "vsphere-csi-controller").Spec.Template.Spec,
-		find[*appsv1.DaemonSet](g, c.addons(g), "vsphere-cloud-controller-manager").Spec.Template.Spec,
-	} {
-		g.Expect(pod.NodeSelector).To(Equal(map[string]string{corev1.LabelOSStable: "linux"}))
+	g.Expect(c.vsphere.Addons.HostedCSI).To(HaveValue(BeTrue()))
+	g.Expect(c.addons(g)).NotTo(ContainElement(Or(BeAssignableToTypeOf(&appsv1.Deployment{}), HaveField("GetName()", "vsphere-cloud-controller-manager"))))
+	find[*appsv1.DaemonSet](g, c.addons(g), "vsphere-csi-node")
+}
+
+func TestTheHostedCSIControllerIsThatOfTheOtherFlavours(t *testing.T) {
+	g := NewWithT(t)
+	theirs := find[*appsv1.Deployment](g, defaultFlavour.generate(g, nil).addons(g), "vsphere-csi-controller").Spec.Template.Spec.Containers
+	ours := hostedplane.CSIDeployment(hostedplane.Plane{Cluster: &clusterv1.Cluster{}}).Spec.Template.Spec.Containers
+	g.Expect(ours).To(HaveLen(len(theirs)))
+	for i, container := range theirs {
+		plain := slices.DeleteFunc(container.Env, func(v corev1.EnvVar) bool { return v.ValueFrom != nil })
+		g.Expect(ours[i]).To(And(HaveField("Image", container.Image), HaveField("Args", ContainElements(container.Args)), HaveField("Env", ContainElements(plain))))
 	}
 }
 
@@ -100,7 +112,7 @@ func TestMirrorsRedirectEveryImage(t *testing.T) {
 		g.Expect(public).To(HaveEach(MatchRegexp(`^(registry\.k8s\.io|ghcr\.io)(/|$)`)))
 		g.Expect(public).To(ContainElement("registry.k8s.io"))
 		g.Expect(slices.Contains(public, "registry.k8s.io/coredns")).To(Equal(f != hosted), "kubeadm would leave that out of CoreDNS's path")
-		g.Expect(slices.Contains(public, "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:v1.36.0")).To(Equal(f != noCloudProvider))
+		g.Expect(slices.Contains(public, "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:v1.36.0")).To(Equal(f != noCloudProvider && f != hosted))
 
 		const k8s, github = "mirror.example:5000/k8s", "mirror.example:5000/github"
 		var want []string

@@ -88,10 +88,13 @@ metadata:
   namespace: "${NAMESPACE}"
 spec:
   addons:
+    hostedCSI: true
     secretName: ${CLUSTER_NAME}-vsphere-addons
   identityRef:
     kind: Secret
     name: ${CLUSTER_NAME}-vsphere-credentials
+  nodes:
+    noCloudProvider: true
   server: "${VSPHERE_SERVER}"
   thumbprint: "${VSPHERE_TLS_THUMBPRINT}"
 ---
@@ -227,8 +230,6 @@ spec:
       cluster.x-k8s.io/cluster-name: "${CLUSTER_NAME}"
   resources:
   - kind: ConfigMap
-    name: ${CLUSTER_NAME}-vsphere-cpi
-  - kind: ConfigMap
     name: ${CLUSTER_NAME}-vsphere-csi
   strategy: Reconcile
 ---
@@ -244,75 +245,6 @@ stringData:
     ${VSPHERE_ADDONS_PASSWORD}
   username: |2-
     ${VSPHERE_ADDONS_USERNAME}
----
-apiVersion: v1
-data:
-  cpi.yaml: |
-    apiVersion: v1
-    kind: ServiceAccount
-    metadata: {name: cloud-controller-manager, namespace: kube-system}
-    ---
-    apiVersion: rbac.authorization.k8s.io/v1
-    kind: ClusterRole
-    metadata: {name: "system:cloud-controller-manager"}
-    rules:
-      - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, create, update, patch, delete]}
-      - {apiGroups: [""], resources: [nodes/status, services/status], verbs: [patch]}
-      - {apiGroups: [""], resources: [services], verbs: [list, watch, update, patch]}
-      - {apiGroups: [""], resources: [endpoints, serviceaccounts], verbs: [get, list, watch, create, update]}
-      - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list, watch, update]}
-      - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
-      - {apiGroups: [""], resources: [events], verbs: [create, update, patch]}
-      - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
-    ---
-    apiVersion: rbac.authorization.k8s.io/v1
-    kind: ClusterRoleBinding
-    metadata: {name: "system:cloud-controller-manager"}
-    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:cloud-controller-manager"}
-    subjects:
-      - {kind: ServiceAccount, name: cloud-controller-manager, namespace: kube-system}
-    ---
-    apiVersion: rbac.authorization.k8s.io/v1
-    kind: RoleBinding
-    metadata: {name: cloud-controller-manager-authentication-reader, namespace: kube-system}
-    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
-    subjects:
-      - {kind: ServiceAccount, name: cloud-controller-manager, namespace: kube-system}
-    ---
-    apiVersion: apps/v1
-    kind: DaemonSet
-    metadata: {name: vsphere-cloud-controller-manager, namespace: kube-system}
-    spec:
-      selector:
-        matchLabels: {name: vsphere-cloud-controller-manager}
-      template:
-        metadata:
-          labels: {name: vsphere-cloud-controller-manager}
-        spec:
-          serviceAccountName: cloud-controller-manager
-          priorityClassName: system-node-critical
-          securityContext: {runAsUser: 1001}
-          # Placement.
-          nodeSelector: {kubernetes.io/os: linux} # Placement.
-          # It has to start before there is a CNI or an initialised Node.
-          hostNetwork: true
-          tolerations:
-            - {operator: Exists, effect: NoSchedule}
-          containers:
-            - name: vsphere-cloud-controller-manager
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/cloud-pv-vsphere/cloud-provider-vsphere:${CPI_IMAGE_K8S_VERSION:=${0/${KUBERNETES_VERSION/${KUBERNETES_VERSION#v}/}/v}${KUBERNETES_VERSION/%${KUBERNETES_VERSION#*.*.}/0}}
-              args: [--cloud-provider=vsphere, --cloud-config=/etc/cloud/vsphere.conf, --v=2]
-              resources:
-                requests: {cpu: 200m}
-              volumeMounts:
-                - {name: config, mountPath: /etc/cloud, readOnly: true}
-          volumes:
-            - name: config
-              configMap: {name: vsphere-cloud-config}
-kind: ConfigMap
-metadata:
-  name: ${CLUSTER_NAME}-vsphere-cpi
-  namespace: "${NAMESPACE}"
 ---
 apiVersion: v1
 data:
@@ -370,109 +302,6 @@ data:
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vsphere-csi-controller-role}
     subjects:
       - {kind: ServiceAccount, name: vsphere-csi-controller, namespace: vmware-system-csi}
-    ---
-    apiVersion: apps/v1
-    kind: Deployment
-    metadata: {name: vsphere-csi-controller, namespace: vmware-system-csi}
-    spec:
-      replicas: ${CONTROL_PLANE_MACHINE_COUNT}
-      strategy:
-        rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
-      selector: &controller
-        matchLabels: {app: vsphere-csi-controller}
-      template:
-        metadata:
-          labels: {app: vsphere-csi-controller}
-        spec:
-          serviceAccountName: vsphere-csi-controller
-          priorityClassName: system-cluster-critical
-          dnsPolicy: Default # Resolve vCenter without the cluster's DNS.
-          # Placement.
-          nodeSelector: {kubernetes.io/os: linux} # Placement.
-          tolerations:
-            - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
-          affinity:
-            # Were it required, a pod with no Node of its own would stay Pending, and hold up every rollout.
-            podAntiAffinity:
-              preferredDuringSchedulingIgnoredDuringExecution:
-                - weight: 100
-                  podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: *controller}
-          containers:
-            - name: vsphere-csi-controller
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/driver:v3.7.4
-              args:
-                - --fss-name=internal-feature-states.csi.vsphere.vmware.com
-                - --fss-namespace=vmware-system-csi
-              env:
-                - {name: CSI_ENDPOINT, value: "unix:///csi/csi.sock"}
-                - {name: X_CSI_MODE, value: controller}
-                - {name: X_CSI_SPEC_DISABLE_LEN_CHECK, value: "true"}
-                - {name: X_CSI_SERIAL_VOL_ACCESS_TIMEOUT, value: 3m}
-                - &namespace {name: CSI_NAMESPACE, value: vmware-system-csi}
-                - &configPath {name: VSPHERE_CSI_CONFIG, value: /etc/cloud/csi-vsphere.conf}
-                - &qps {name: INCLUSTER_CLIENT_QPS, value: "100"}
-                - &burst {name: INCLUSTER_CLIENT_BURST, value: "100"}
-                - &logging {name: LOGGER_LEVEL, value: PRODUCTION}
-              securityContext: &nonRoot {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532}
-              livenessProbe:
-                httpGet: {path: /healthz, port: 9808}
-                initialDelaySeconds: 30
-                periodSeconds: 180
-                timeoutSeconds: 10
-              volumeMounts:
-                - &config {name: config, mountPath: /etc/cloud, readOnly: true}
-                - &socket {name: socket, mountPath: /csi}
-            - name: vsphere-syncer
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/csi-vsphere/syncer:v3.7.4
-              args:
-                - --fss-name=internal-feature-states.csi.vsphere.vmware.com
-                - --fss-namespace=vmware-system-csi
-                - --leader-election
-                - --leader-election-lease-duration=30s
-                - --leader-election-renew-deadline=20s
-                - --leader-election-retry-period=10s
-              env: [*namespace, *configPath, *qps, *burst, *logging, {name: FULL_SYNC_INTERVAL_MINUTES, value: "30"}]
-              securityContext: *nonRoot
-              volumeMounts: [*config]
-            - name: csi-attacher
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-attacher:v4.9.0
-              # Long leases, so that a pause of the API server aborts no vCenter task.
-              args:
-                - &address --csi-address=/csi/csi.sock
-                - &timeout --timeout=300s
-                - &elect --leader-election
-                - &lease --leader-election-lease-duration=120s
-                - &renew --leader-election-renew-deadline=60s
-                - &retry --leader-election-retry-period=30s
-              volumeMounts: [*socket]
-            - name: csi-provisioner
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-provisioner:v4.0.1
-              args: [*address, *timeout, *elect, *lease, *renew, *retry, --default-fstype=ext4,
-                "--feature-gates=Topology=$(CSI_TOPOLOGY)", "--strict-topology=$(CSI_TOPOLOGY)"]
-              env:
-                # The manager decides, so applying this again changes nothing.
-                - name: CSI_TOPOLOGY
-                  valueFrom:
-                    secretKeyRef: {name: vsphere-config-secret, key: topology}
-              volumeMounts: [*socket]
-            - name: csi-resizer
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-resizer:v1.12.0
-              args: [*address, *timeout, *elect, *lease, *renew, *retry, --handle-volume-inuse-error=false]
-              volumeMounts: [*socket]
-            - name: csi-snapshotter
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/csi-snapshotter:v8.2.0
-              # Never on the provisioner: the driver refuses a volume with parameters that it does not know.
-              args: [*address, *timeout, *elect, *lease, *renew, *retry, --extra-create-metadata]
-              volumeMounts: [*socket]
-            - name: liveness-probe
-              image: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}/sig-storage/livenessprobe:v2.15.0
-              args: [*address]
-              volumeMounts: [*socket]
-          volumes:
-            - name: config
-              secret: {secretName: vsphere-config-secret}
-            - name: socket
-              emptyDir: {}
   node.yaml: |
     apiVersion: v1
     kind: ServiceAccount

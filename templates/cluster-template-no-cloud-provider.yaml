@@ -445,7 +445,7 @@ data:
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vsphere-csi-controller-role}
     subjects:
       - {kind: ServiceAccount, name: vsphere-csi-controller, namespace: vmware-system-csi}
-    ---
+  deployment.yaml: |
     apiVersion: apps/v1
     kind: Deployment
     metadata: {name: vsphere-csi-controller, namespace: vmware-system-csi}
@@ -462,8 +462,7 @@ data:
           serviceAccountName: vsphere-csi-controller
           priorityClassName: system-cluster-critical
           dnsPolicy: Default # Resolve vCenter without the cluster's DNS.
-          # Placement.
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
           tolerations:
             - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
           affinity:

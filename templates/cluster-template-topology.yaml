@@ -260,8 +260,7 @@ data:
           serviceAccountName: cloud-controller-manager
           priorityClassName: system-node-critical
           securityContext: {runAsUser: 1001}
-          # Placement.
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
           # It has to start before there is a CNI or an initialised Node.
           hostNetwork: true
           tolerations:
@@ -338,7 +337,7 @@ data:
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vsphere-csi-controller-role}
     subjects:
       - {kind: ServiceAccount, name: vsphere-csi-controller, namespace: vmware-system-csi}
-    ---
+  deployment.yaml: |
     apiVersion: apps/v1
     kind: Deployment
     metadata: {name: vsphere-csi-controller, namespace: vmware-system-csi}
@@ -355,8 +354,7 @@ data:
           serviceAccountName: vsphere-csi-controller
           priorityClassName: system-cluster-critical
           dnsPolicy: Default # Resolve vCenter without the cluster's DNS.
-          # Placement.
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
           tolerations:
             - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
           affinity:

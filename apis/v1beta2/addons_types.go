@@ -16,6 +16,11 @@ type AddonsSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	Accounts []AddonsAccount `json:"accounts,omitempty"`
 
+	// hostedCSI runs CSI's controller beside the cluster's VSphereHostedControlPlane, and gives the workload cluster no account at all.
+	// It needs nodes.noCloudProvider.
+	// +optional
+	HostedCSI *bool `json:"hostedCSI,omitempty"`
+
 	// virtualIPs are addresses or CIDRs that move between Nodes, such as kube-vip's. The cloud provider gives no Node one of them.
 	// Unset, it keeps the exclusions that it has.
 	// +optional

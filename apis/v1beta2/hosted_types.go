@@ -6,7 +6,7 @@ import (
 )
 
 // HostedSettings are what a hosted control plane and its template have in common.
-// +kubebuilder:validation:XValidation:rule="!has(self.etcd) || !has(self.etcd.restore) || has(self.etcd.snapshots)",fieldPath=".etcd.restore",message="needs etcd.snapshots, whose volume has the snapshot"
+// +kubebuilder:validation:XValidation:rule="!has(self.etcd) || !has(self.etcd.restore) || !self.etcd.?snapshots.?disabled.orValue(false)",fieldPath=".etcd.restore",message="needs the volume of etcd.snapshots, which are disabled"
 type HostedSettings struct {
 	// controlPlaneEndpoint is where workers and users reach the API server. Unset parts come from the Service.
 	// +optional
@@ -22,6 +22,10 @@ type HostedSettings struct {
 	// +kubebuilder:default={}
 	Etcd HostedEtcd `json:"etcd,omitzero"`
 
+	// encryption rotates the key that Secrets are encrypted with in etcd.
+	// +optional
+	Encryption HostedEncryption `json:"encryption,omitzero"`
+
 	// apiServer configures kube-apiserver.
 	// +optional
 	APIServer HostedAPIServer `json:"apiServer,omitzero"`
@@ -34,13 +38,13 @@ type HostedSettings struct {
 	// +optional
 	Scheduler HostedComponent `json:"scheduler,omitzero"`
 
-	// imageRepository replaces registry.k8s.io in every image, those of kube-proxy and CoreDNS included.
+	// imageRepository replaces registry.k8s.io in every image, those on the workers included. The operator must have allowed it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="self.trim().matches('^((https?://)?[A-Za-z0-9.-]+(:[0-9]+)?(/[a-z0-9._-]+)*/?)?$')",message="must be a registry with an optional port and lower-case path, such as mirror.example.com:5000/k8s"
 	ImageRepository string `json:"imageRepository,omitempty"`
 
-	// imagePullSecrets name Secrets in this namespace. kube-proxy and CoreDNS use Secrets of the same names in the workload cluster's kube-system.
+	// imagePullSecrets name Secrets in this namespace. The add-ons on the workers use Secrets of the same names in the workload cluster's kube-system.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -86,6 +90,13 @@ type HostedService struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// tunnelPort is where the workers' Konnectivity agents connect, on the endpoint's host.
+	// It defaults to the load balancer's port plus 1689, which makes 8132 of 6443, or to a free node port.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=65535
+	TunnelPort int32 `json:"tunnelPort,omitempty"`
 }
 
 // HostedComponent is what can be set on each program.
@@ -94,13 +105,13 @@ type HostedComponent struct {
 	// +optional
 	Resources HostedResources `json:"resources,omitzero"`
 
-	// extraArgs add flags, or replace the default ones of the same name. A name may be repeated.
+	// extraArgs add flags, or replace the default ones of the same name. A name may be repeated. A flag that could reach outside the cluster is refused.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	ExtraArgs []HostedArg `json:"extraArgs,omitempty"`
 
-	// extraSecrets name Secrets in this namespace, for flags that take files. Each is mounted at /etc/extra/NAME.
+	// extraSecrets name Secrets in this namespace, for flags that take files. Each needs the label cluster.x-k8s.io/cluster-name, and is mounted at /etc/extra/NAME.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
@@ -199,29 +210,30 @@ type HostedOIDC struct {
 type HostedEtcd struct {
 	HostedComponent `json:",inline"`
 
-	// members is the number of etcd members. It can change only together with a restore.
+	// members is the number of etcd members. Each needs a node of its own. They join or leave one at a time, while etcd serves.
 	// +optional
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Enum=1;3;5
 	Members int32 `json:"members,omitempty"`
 
-	// storage is each member's volume.
+	// storage is each member's volume. A third of it, and at most 8 GiB, is etcd's quota.
 	// +optional
 	// +kubebuilder:default={}
 	Storage HostedVolume `json:"storage,omitzero"`
 
-	// corruptionChecks makes members compare hashes of their data at startup, after each compaction, and every four hours.
+	// corruptionChecks makes members compare hashes of their data at startup, after each compaction, and every four hours. It defaults to true.
 	// +optional
 	CorruptionChecks *bool `json:"corruptionChecks,omitempty"`
 
-	// defragmentationSchedule is when the ready members are defragmented, one after another, in cron's format and UTC.
-	// It defaults to a time on Sunday that differs between clusters.
+	// defragmentationSchedule is when the ready members are defragmented, the leader last, in cron's format and UTC.
+	// Without it, they are defragmented when half of their space is free. Near the quota, they are in either case.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	DefragmentationSchedule string `json:"defragmentationSchedule,omitempty"`
 
-	// snapshots schedules snapshots to a volume.
+	// snapshots schedules snapshots to a volume, and to S3. They are on by default.
 	// +optional
+	// +kubebuilder:default={}
 	Snapshots *EtcdSnapshots `json:"snapshots,omitempty"`
 
 	// restore stops the control plane, and starts it again from a snapshot.
@@ -244,27 +256,35 @@ type HostedVolume struct {
 
 // EtcdSnapshots is a schedule and a volume.
 type EtcdSnapshots struct {
+	// disabled stops snapshots. Those that were taken stay.
+	// +optional
+	Disabled *bool `json:"disabled,omitempty"`
+
 	// schedule is in cron's format and UTC. It defaults to a time of each day that differs between clusters.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128
 	Schedule string `json:"schedule,omitempty"`
 
-	// keep is the number of snapshots that are kept. The volume needs room for one more.
+	// keep is the number of snapshots that are kept, on the volume and in S3. The volume needs room for one more.
 	// +optional
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100
 	Keep int32 `json:"keep,omitempty"`
 
-	// storage is the volume, which is deleted with the cluster.
+	// storage is the volume, which outlasts the cluster.
 	// +optional
 	// +kubebuilder:default={}
 	Storage HostedVolume `json:"storage,omitzero"`
 
-	// claimName names a PersistentVolumeClaim of yours to use instead of storage. It is never deleted.
+	// claimName names a PersistentVolumeClaim of yours to use instead of storage. It needs the label cluster.x-k8s.io/cluster-name, and is never deleted.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	ClaimName string `json:"claimName,omitempty"`
+
+	// s3 gets an encrypted copy of each snapshot, with the CAs and keys that a restore needs.
+	// +optional
+	S3 *SnapshotS3 `json:"s3,omitempty"`
 }
 
 // EtcdRestore asks for one restore.
@@ -275,7 +295,7 @@ type EtcdRestore struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`
 	ID string `json:"id,omitempty"`
 
-	// snapshot is a file's name on the snapshot volume.
+	// snapshot is a file's name on the snapshot volume, or a name from vesper-backup list.
 	// +required
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9._-]*$`

@@ -15,9 +15,10 @@ type VSphereHostedControlPlaneSpec struct {
 	Version string `json:"version,omitempty"`
 
 	// replicas is the number of API servers, of controller managers, and of schedulers.
+	// 0 stops them, and takes a final snapshot.
 	// +optional
 	// +kubebuilder:default=2
-	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=32
 	Replicas *int32 `json:"replicas,omitempty"`
 
@@ -69,10 +70,14 @@ type VSphereHostedControlPlaneStatus struct {
 	// +optional
 	UpToDateReplicas *int32 `json:"upToDateReplicas,omitempty"`
 
-	// snapshots lists the snapshots whose Jobs still exist, newest first.
+	// snapshots lists the newest 25 snapshots on the volume, newest first.
 	// +optional
 	// +listType=atomic
 	Snapshots []EtcdSnapshot `json:"snapshots,omitempty"`
+
+	// finalSnapshot names the snapshot that was taken after replicas became 0, and the last API server had ended.
+	// +optional
+	FinalSnapshot string `json:"finalSnapshot,omitempty"`
 
 	// restored is the id of the restore that etcd's data comes from.
 	// +optional
@@ -92,7 +97,7 @@ type EtcdSnapshot struct {
 	// +required
 	File string `json:"file"`
 
-	// time is when the snapshot finished.
+	// time is when the snapshot was taken.
 	// +required
 	Time metav1.Time `json:"time"`
 }
@@ -119,7 +124,6 @@ type VSphereHostedControlPlane struct {
 	// +kubebuilder:validation:XValidation:rule="oldSelf.?controlPlaneEndpoint.?host.orValue('') in ['', self.?controlPlaneEndpoint.?host.orValue('')]",fieldPath=".controlPlaneEndpoint.host",message="cannot change once it is set, since every kubelet has it"
 	// +kubebuilder:validation:XValidation:rule="oldSelf.?controlPlaneEndpoint.?host.orValue('') == '' || oldSelf.?controlPlaneEndpoint.?port.orValue(0) in [0, self.?controlPlaneEndpoint.?port.orValue(0)]",fieldPath=".controlPlaneEndpoint.port",message="cannot change once there is an endpoint, since every kubelet has it"
 	// +kubebuilder:validation:XValidation:rule="self.service.type == oldSelf.service.type || oldSelf.?controlPlaneEndpoint.?host.orValue('') == '' || oldSelf.?controlPlaneEndpoint.?port.orValue(0) == 0",fieldPath=".service.type",message="cannot change once there is an endpoint"
-	// +kubebuilder:validation:XValidation:rule="self.etcd.members == oldSelf.etcd.members || has(self.etcd.restore) && (!has(oldSelf.etcd.restore) || self.etcd.restore.id != oldSelf.etcd.restore.id)",fieldPath=".etcd.members",message="can change only together with a new restore, which makes a new etcd cluster"
 	// +kubebuilder:validation:XValidation:rule="!has(self.etcd.restore) || !has(oldSelf.etcd.restore) || self.etcd.restore == oldSelf.etcd.restore || self.etcd.restore.id != oldSelf.etcd.restore.id",fieldPath=".etcd.restore.id",message="must be a new one for another snapshot"
 	Spec VSphereHostedControlPlaneSpec `json:"spec,omitzero"`
 	// +optional

@@ -34,6 +34,9 @@ spec:
         - --allowed-servers=${VSPHERE_ALLOWED_SERVERS:=""}
         - --default-servers=${VSPHERE_SERVER:=""}
         - --allowed-image-hosts=${VSPHERE_ALLOWED_IMAGE_HOSTS:=""}
+        - --allowed-image-repositories=${VSPHERE_ALLOWED_IMAGE_REPOSITORIES:=""}
+        - --image-mirror=${REGISTRY_K8S_IO_MIRROR:=""}
+        - --allowed-hosted-args=${VSPHERE_ALLOWED_HOSTED_ARGS:=""}
         - --keep-settings
         - --insecure-skip-tls-verify-by-default=${VSPHERE_INSECURE_SKIP_TLS_VERIFY_BY_DEFAULT:=<unset>}
         - --max-concurrent-clones=${VSPHERE_MAX_CONCURRENT_CLONES:=32}

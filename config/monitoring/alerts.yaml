@@ -108,3 +108,64 @@ spec:
         summary: VSphereIPPool {{ $labels.pool_namespace }}/{{ $labels.pool }} is {{ $value | humanizePercentage }} used.
         description: >-
           Add to its spec.addresses. A rolling update needs a free address for each new machine before an old one is deleted.
+
+    - alert: VesperHostedEtcdNoQuorum
+      expr: |
+        max by (control_plane_namespace, control_plane) (vesper_hosted_etcd_has_quorum) == 0
+      for: 3m
+      labels:
+        severity: critical
+      annotations:
+        summary: The etcd of {{ $labels.control_plane_namespace }}/{{ $labels.control_plane }} has no quorum.
+        description: >-
+          The cluster's API server does not work. The EtcdReady condition of the VSphereHostedControlPlane gives the cause.
+          Bring the members back, or restore a snapshot if most have lost their data.
+
+    - alert: VesperHostedEtcdMemberDown
+      expr: |
+        max by (control_plane_namespace, control_plane) (vesper_hosted_etcd_unready_members) > 0
+      for: 20m
+      labels:
+        severity: warning
+      annotations:
+        summary: A member of the etcd of {{ $labels.control_plane_namespace }}/{{ $labels.control_plane }} is not ready, and has not been replaced.
+        description: >-
+          The next failure may take the quorum. The EtcdReady condition of the VSphereHostedControlPlane says what the
+          manager waits for, such as a node.
+
+    - alert: VesperHostedEtcdNearlyFull
+      expr: |
+        max by (control_plane_namespace, control_plane) (vesper_hosted_etcd_size_bytes)
+          / max by (control_plane_namespace, control_plane) (vesper_hosted_etcd_quota_bytes) > 0.8
+      for: 10m
+      labels:
+        severity: warning
+      annotations:
+        summary: The etcd of {{ $labels.control_plane_namespace }}/{{ $labels.control_plane }} is at {{ $value | humanizePercentage }} of its quota.
+        description: >-
+          At the quota it takes no writes. Raise spec.etcd.storage.size, or delete objects in the workload cluster.
+
+    - alert: VesperHostedSnapshotOld
+      expr: |
+        time() - max by (control_plane_namespace, control_plane) (vesper_hosted_snapshot_timestamp_seconds)
+          > max by (control_plane_namespace, control_plane) (vesper_hosted_snapshot_max_age_seconds)
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: The newest snapshot of {{ $labels.control_plane_namespace }}/{{ $labels.control_plane }} is {{ $value | humanizeDuration }} old.
+        description: >-
+          Two scheduled runs have brought none. See the EtcdJobsReady condition of the VSphereHostedControlPlane. The
+          schedule is suspended during a restore, and while etcd has no quorum.
+
+    - alert: VesperHostedCertificateExpiring
+      expr: |
+        max by (control_plane_namespace, control_plane) (vesper_hosted_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: A certificate of {{ $labels.control_plane_namespace }}/{{ $labels.control_plane }} expires within 30 days.
+        description: >-
+          The manager renews its own long before that, so this is a CA that you brought, or else the CertificatesReady
+          condition of the VSphereHostedControlPlane says why renewal fails.

@@ -35,23 +35,32 @@ func configureCSI(ctx *workloadContext, controller *appsv1.Deployment, s setting
 	if err != nil {
 		return fmt.Errorf("Secret %s/%s: %w", secret.Namespace, secret.Name, err) //nolint:staticcheck // It is a kind.
 	}
-	unchanged, err := setTopology(ctx, config, s)
+	files, omitted, err := csiFiles(ctx, config, s)
 	if err != nil {
 		return err
 	}
-	vcenters, err := keepPlacesOfNodes(ctx, s, config.Listed())
-	if err != nil {
-		return err
-	}
-	taken, leftOut := config.Fit(vcenters)
-	if err := ctx.write(secret, func() { secret.Data = withFiles(secret.Data, config.Files(taken)) }); err != nil {
+	if err := ctx.write(secret, func() { secret.Data = withFiles(secret.Data, files) }); err != nil {
 		return err
 	}
 	restarted := outcome.Of(restartCSI(ctx, controller, secret, config.Topology()), infrav1.UpdateFailedReason)
-	if o := merge(unchanged, reportLeftOut(leftOut), restarted); o != nil {
+	if o := merge(omitted, restarted); o != nil {
 		return o
 	}
 	return nil
+}
+
+// csiFiles brings config up to date. omitted says which settings CSI cannot get.
+func csiFiles(ctx *workloadContext, config *cloudconfig.CSI, s settings) (_ map[string]string, omitted *outcome.Outcome, _ error) {
+	unchanged, err := setTopology(ctx, config, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	vcenters, err := keepPlacesOfNodes(ctx, s, config.Listed())
+	if err != nil {
+		return nil, nil, err
+	}
+	taken, leftOut := config.Fit(vcenters)
+	return config.Files(taken), merge(unchanged, reportLeftOut(leftOut)), nil
 }
 
 func readCSIConfig(ctx *workloadContext, secret *corev1.Secret) (*cloudconfig.CSI, error) {
@@ -89,7 +98,11 @@ func restartCSI(ctx *workloadContext, controller *appsv1.Deployment, secret *cor
 	if err := cmp.Or(err, awaitDeployment(controller)); err != nil {
 		return err
 	}
-	// A node plug-in asks for its Node's topology once, as it starts, and an old controller would still give the old answer.
+	return restartNodePlugIn(ctx, topology)
+}
+
+// restartNodePlugIn must follow the controller. A plug-in asks for its Node's topology once, as it starts, and an old controller would still give the old answer.
+func restartNodePlugIn(ctx *workloadContext, topology []string) (err error) {
 	plugIn := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: csiNamespace, Name: csiNodeName}}
 	if err := ctx.read(plugIn); err != nil || plugIn.ResourceVersion == "" {
 		return err

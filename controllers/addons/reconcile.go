@@ -119,6 +119,12 @@ func (r *reconciler) sync(ctx *context.ControllerContext, owner *clusterv1.Clust
 
 // configure leaves an add-on that is not installed without the account. What goes wrong with one does not stop the other.
 func configure(ctx *workloadContext, owner *clusterv1.Cluster, infra *infrav1.VSphereCluster, s settings) *outcome.Outcome {
+	if ptr.Deref(infra.Spec.Addons.HostedCSI, false) {
+		return merge(s.zonesLeftOut, outcome.Of(configureHostedCSI(ctx, owner, s), infrav1.InvalidAddonSettingsReason))
+	}
+	if err := stopHostedCSI(ctx, owner); err != nil {
+		return outcome.Of(err, infrav1.UpdateFailedReason)
+	}
 	found, err := findAddons(ctx)
 	if err != nil {
 		ctx.Logger.V(4).Info("Cannot read the workload cluster", "cause", err)

@@ -54,7 +54,7 @@ func openWorkloadCluster(ctx *context.ControllerContext, cluster client.ObjectKe
 	for _, kind := range []string{"ConfigMap", "Secret", "PersistentVolumeClaim"} {
 		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
 	}
-	for _, kind := range []string{"Node", "PersistentVolume"} {
+	for _, kind := range []string{"Namespace", "Node", "PersistentVolume"} {
 		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeRoot)
 	}
 	api, err := client.New(connection.Config, client.Options{HTTPClient: connection.HTTP, Scheme: clientgoscheme.Scheme, Mapper: mapper})

@@ -5,7 +5,7 @@ import (
 	"net"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,10 +30,14 @@ func syncAddons(ctx *objects.Context, plane hosted.Plane, secrets *secrets, endp
 		last.AddonInputs = ""
 		return outcome.Wait(infrav1.WaitingForPodsReason, "waiting for an API server")
 	}
-	cluster := addons.Cluster{Plane: plane, Version: status.Versions[0].Version, CA: secrets.clusterCA.Data[secret.TLSCrtDataName], Addresses: endpoint.ingress}
-	inputs := fmt.Sprint(ctx.Object.Generation, ctx.Cluster.Generation, cluster.Data, cluster.Version, cluster.Addresses, hosted.Digest(cluster.CA))
+	cluster := addons.Cluster{
+		Plane: plane, Version: status.Versions[0].Version, CA: secrets.clusterCA.Data[secret.TLSCrtDataName], Addresses: endpoint.ingress,
+		TunnelPort: endpoint.tunnelPort, AgentFiles: secrets.byName[plane.AgentSecretName()].Data,
+	}
+	inputs := fmt.Sprint(ctx.Object.Generation, ctx.Cluster.Generation, cluster.Data, cluster.Version, cluster.Addresses, hosted.Digest(cluster.CA),
+		cluster.TunnelPort, hosted.DigestOf(cluster.AgentFiles))
 	if inputs != last.AddonInputs || ctx.Clock.Since(last.AddonTime) > addonsRefresh {
-		if err := applyAddons(ctx, cluster, secrets.byName[secret.Name(ctx.Cluster.Name, secret.Kubeconfig)]); err != nil {
+		if err := applyAddons(ctx, cluster, secrets); err != nil {
 			return fmt.Errorf("in the workload cluster: %w", err)
 		}
 		last.AddonInputs, last.AddonTime = inputs, ctx.Clock.Now()
@@ -42,8 +46,17 @@ func syncAddons(ctx *objects.Context, plane hosted.Plane, secrets *secrets, endp
 	return nil
 }
 
-// applyAddons goes through the endpoint, as Cluster API will.
-func applyAddons(ctx *objects.Context, cluster addons.Cluster, kubeconfigSecret *corev1.Secret) (err error) {
+// workloadConfig goes through the endpoint, as Cluster API will.
+func workloadConfig(ctx *objects.Context, secrets *secrets) (*rest.Config, error) {
+	config, err := kubeconfigs.RESTConfig(secrets.byName[secret.Name(ctx.Cluster.Name, secret.Kubeconfig)])
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout, config.UserAgent, config.QPS = workloadTimeout, "vesper", -1
+	return config, nil
+}
+
+func applyAddons(ctx *objects.Context, cluster addons.Cluster, secrets *secrets) (err error) {
 	if len(cluster.Addresses) == 0 {
 		cluster.Addresses, err = net.DefaultResolver.LookupNetIP(ctx, "ip", cluster.Spec.ControlPlaneEndpoint.Host)
 		if err != nil {
@@ -54,11 +67,10 @@ func applyAddons(ctx *objects.Context, cluster addons.Cluster, kubeconfigSecret 
 	if err != nil {
 		return err
 	}
-	config, err := kubeconfigs.RESTConfig(kubeconfigSecret)
+	config, err := workloadConfig(ctx, secrets)
 	if err != nil {
 		return err
 	}
-	config.Timeout, config.UserAgent, config.QPS = workloadTimeout, "vesper", -1
 	api, err := client.New(config, client.Options{Scheme: ctx.Live.Scheme()})
 	for i := 0; err == nil && i < len(all); i++ {
 		err = objects.ServerSideApply(ctx, api, all[i])

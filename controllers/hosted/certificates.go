@@ -28,7 +28,10 @@ const generatedAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/generated-f
 // secrets are a control plane's, as this reconcile has left them. The cache may be behind.
 type secrets struct {
 	clusterCA *corev1.Secret
-	byName    map[string]*corev1.Secret
+	cas       secret.Certificates
+	// keys has the backup.Keys.
+	keys   *corev1.Secret
+	byName map[string]*corev1.Secret
 }
 
 // syncCertificates keeps the CAs, each component's certificates and the kubeconfig. Only a new cluster may lack a CA.
@@ -57,7 +60,12 @@ func syncCertificates(ctx *objects.Context, plane hosted.Plane, isNew bool) (*se
 	if err != nil {
 		return nil, err
 	}
-	s := &secrets{clusterCA: all.GetByPurpose(secret.ClusterCA).Secret, byName: map[string]*corev1.Secret{}}
+	tunnelCA, err := ensureTunnelCA(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bundles = append(bundles, hosted.TunnelBundles(plane, tunnelCA)...)
+	s := &secrets{clusterCA: all.GetByPurpose(secret.ClusterCA).Secret, cas: all, byName: map[string]*corev1.Secret{}}
 	for _, bundle := range bundles {
 		if err := s.apply(ctx, bundle.Secret, bundle.Issue); err != nil {
 			return nil, err
@@ -132,6 +140,9 @@ func (s *secrets) get(ctx *objects.Context, name string) (*corev1.Secret, error)
 		extra := &corev1.Secret{}
 		if err := ctx.Get(name, extra); err != nil {
 			return nil, fmt.Errorf("extraSecrets: %w", err)
+		}
+		if err := ctx.CheckMountable(extra); err != nil {
+			return nil, err
 		}
 		if err := ctx.Patch(extra, func() { metav1.SetMetaDataLabel(&extra.ObjectMeta, infrav1.HostedLabel, "true") }); err != nil {
 			return nil, err

@@ -13,6 +13,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -41,6 +42,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=batch,resources=cronjobs;jobs,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups=autoscaling.k8s.io,resources=verticalpodautoscalers,verbs=get;list;watch;create;patch;delete
 
 const (
@@ -55,7 +57,8 @@ type controlPlane = infrav1.VSphereHostedControlPlane
 // Add adds the VSphereHostedControlPlane controller. It starts once its role is granted,
 // so that a missing role stops nothing else, and whatever the feature gate says, which an upgrade may turn off.
 func Add(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
-	kinds := runtime.NewSchemeBuilder(appsv1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme, discoveryv1.AddToScheme, vpa.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(appsv1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme, discoveryv1.AddToScheme,
+		networkingv1.AddToScheme, vpa.AddToScheme)
 	if err := kinds.AddToScheme(mgr.GetScheme()); err != nil {
 		return err
 	}
@@ -81,9 +84,11 @@ type reconciler struct {
 
 	slots   *updateSlots
 	applied loop.PerObject[objects.Applied]
+	image   managerImage
 
 	mu                 sync.Mutex
 	watchesAutoscalers bool
+	watchesPolicies    bool
 }
 
 // awaitRole is false if the manager stops first. Without the feature gate, a missing role is as it should be.
@@ -135,21 +140,25 @@ func (r *reconciler) start(mgr manager.Manager) (err error) {
 func (r *reconciler) newLoop() *loop.Loop[*controlPlane] {
 	l := loop.New(r.ControllerContext, infrav1.HostedControlPlaneFinalizer, r.withClients(r.sync), r.withClients(r.delete))
 	l.Condition, l.OKReason, l.FailReason = clusterv1.ReadyCondition, clusterv1.ReadyReason, clusterv1.NotReadyReason
-	l.ClusterName, l.Forget = loop.ClusterName, r.applied.Drop
+	l.ClusterName, l.Paused = loop.ClusterName, forgetMetrics
+	l.Forget = func(key client.ObjectKey) {
+		r.applied.Drop(key)
+		forgetMetrics(key)
+	}
 	return l
 }
 
 func (r *reconciler) withClients(step func(*objects.Context) error) func(*loop.Reconcile[*controlPlane]) error {
 	return func(current *loop.Reconcile[*controlPlane]) error {
 		applied := r.applied.Of(client.ObjectKeyFromObject(current.Object))
-		return step(&objects.Context{Reconcile: current, Cached: r.cached, Live: r.live, Clock: r.Clock, Applied: applied})
+		return step(&objects.Context{Reconcile: current, Cached: r.cached, Live: r.live, Clock: r.Clock, Applied: applied, Allowed: r.HostedControlPlanes.Allowed})
 	}
 }
 
 // dropUnread keeps out of the cache what no reconcile reads.
 func dropUnread(item any) (any, error) {
 	if pod, ok := item.(*corev1.Pod); ok {
-		pod.Spec = corev1.PodSpec{}
+		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, HostNetwork: pod.Spec.HostNetwork}
 	}
 	return cache.TransformStripManagedFields()(item)
 }

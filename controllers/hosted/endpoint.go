@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -19,6 +20,8 @@ type endpoint struct {
 	address infrav1.HostedEndpoint
 	// ingress has the load balancer's IP addresses.
 	ingress []netip.Addr
+	// tunnelPort is 0 if the Service could not be applied.
+	tunnelPort int32
 }
 
 // syncEndpoint applies the Service, and saves its address in the spec. The endpoint is nil until then, so that
@@ -30,7 +33,9 @@ func syncEndpoint(ctx *objects.Context, plane hosted.Plane) (*endpoint, error) {
 	address.Port = cmp.Or(address.Port, ofCluster.Port)
 
 	service := hosted.APIServerService(plane)
-	err := ctx.Apply(service)
+	// A new Service might get another address, so this one lasts as long as the Cluster.
+	service.OwnerReferences = []metav1.OwnerReference{objects.OwnedByCluster(plane.Cluster)}
+	err := ctx.ApplyUnowned(service)
 	switch ingress := service.Status.LoadBalancer.Ingress; {
 	case err != nil:
 	case service.Spec.Type == corev1.ServiceTypeNodePort:
@@ -49,6 +54,9 @@ func syncEndpoint(ctx *objects.Context, plane hosted.Plane) (*endpoint, error) {
 		return nil, err
 	}
 	saved := &endpoint{address: *address}
+	if err == nil {
+		saved.tunnelPort = hosted.TunnelPort(service)
+	}
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
 		if ip, err := netip.ParseAddr(ingress.IP); err == nil {
 			saved.ingress = append(saved.ingress, ip)

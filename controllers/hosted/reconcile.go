@@ -4,9 +4,8 @@ import (
 	"cmp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/hosted/etcd"
@@ -20,8 +19,7 @@ import (
 func (r *reconciler) sync(ctx *objects.Context) error {
 	etcd.InitRecord(ctx.Object)
 	ctx.Object.Status.ExternalManagedControlPlane = new(true)
-	// clusterctl move would leave the volumes behind.
-	metav1.SetMetaDataAnnotation(&ctx.Object.ObjectMeta, clusterctlv1.BlockMoveAnnotation, "true")
+	defer blockMove(ctx.Object)
 	if ctx.Cluster == nil || ctx.Cluster.Spec.ControlPlaneRef.Kind != objects.Kind || ctx.Cluster.Spec.ControlPlaneRef.Name != ctx.Object.Name {
 		return outcome.Wait(infrav1.WaitingForOwnerReason, "waiting for a Cluster whose controlPlaneRef names this %s", objects.Kind)
 	}
@@ -29,42 +27,60 @@ func (r *reconciler) sync(ctx *objects.Context) error {
 	if err != nil {
 		return err
 	}
-	state, err := etcd.Observe(ctx, hosted.Plane{Cluster: ctx.Cluster, Spec: *ctx.Object.Spec.DeepCopy(), Network: network})
+	state, err := etcd.Observe(ctx, hosted.Plane{Cluster: ctx.Cluster, Spec: *ctx.Object.Spec.DeepCopy(), Network: network, Allowed: ctx.Allowed})
 	if err != nil {
 		return err
 	}
+	state, source, err := prepareRestore(ctx, state)
+	if err != nil && !state.Data.Served() {
+		return err // It would get CAs of its own, and start empty.
+	}
 	steps := &results{object: ctx.Object}
+	steps.add(err, checkScale(state))
+	steps.set(infrav1.NetworkPoliciesReadyCondition, r.syncPolicies(ctx, state))
 	endpoint, err := syncEndpoint(ctx, state.Plane)
 	steps.set(infrav1.EndpointReadyCondition, err)
 	if endpoint != nil {
 		state.Spec.ControlPlaneEndpoint = endpoint.address
 		secrets, err := syncCertificates(ctx, state.Plane, state.IsNew())
+		if err == nil {
+			state, err = syncKeys(ctx, state, secrets, source)
+		}
 		steps.set(infrav1.CertificatesReadyCondition, err)
 		if err == nil {
+			publishExpiry(ctx.Object, secrets)
+			state = etcd.Probe(ctx, state, secrets.byName[state.EtcdClientSecret()].Data)
 			state = r.syncComponents(ctx, state, secrets, endpoint, steps)
 		}
 	}
+	publishEtcd(ctx.Object, state)
+	publishSnapshots(ctx, state.Plane)
 	reportAvailability(ctx.Object, state, steps.unfinished)
 	return steps.merged()
 }
 
-// syncComponents runs the steps that need an endpoint and certificates.
+// syncComponents runs the steps that need an endpoint, certificates and keys.
 func (r *reconciler) syncComponents(ctx *objects.Context, state etcd.State, secrets *secrets, endpoint *endpoint, steps *results) etcd.State {
 	// Admission cannot know the data's version if the control plane was deleted and made again.
 	if err := hosted.CheckUpgrade(state.Data.Version, state.Spec.Version); state.Data.Version != "" && err != nil {
 		state.Spec.Version = state.Data.Version
 		steps.add(outcome.Wait(infrav1.VersionRefusedReason, "spec.version: %s", err))
 	}
+	image, imageErr := r.image.get(ctx, ctx.Live, client.ObjectKey{Namespace: r.Namespace, Name: r.HostedControlPlanes.DeploymentName})
+	state.ManagerImage = image
 	state, volumesErr := etcd.SyncVolumes(ctx, state, secrets.clusterCA)
 	if !state.IsRecorded() {
 		steps.set(infrav1.EtcdReadyCondition, volumesErr)
 		return state
 	}
 	state, stopAll, restoreErr := etcd.Restore(ctx, state, secrets.clusterCA)
+	state, healErr := etcd.Heal(ctx, state, secrets.clusterCA, r.Recorder)
 
 	workloads := planWorkloads(ctx, state, secrets, stopAll)
+	guardOwnEncryption(state, secrets, workloads.apiServer)
+	holdForAgents(ctx, state, workloads.apiServer)
 	steps.add(rollOut(ctx, state, workloads, r.slots)...)
-	workloads.etcd.err = cmp.Or(workloads.etcd.err, restoreErr, volumesErr, etcd.CheckVolumes(state))
+	workloads.etcd.err = cmp.Or(workloads.etcd.err, restoreErr, volumesErr, etcd.CheckNodes(state), healErr, etcd.CheckVolumes(state))
 	for _, w := range workloads.all() {
 		steps.set(w.condition, cmp.Or(w.err, checkReady(state, w)))
 	}
@@ -72,14 +88,18 @@ func (r *reconciler) syncComponents(ctx *objects.Context, state etcd.State, secr
 
 	state, recordErr := etcd.RecordVersion(ctx, state, secrets.clusterCA)
 	waiting, err := etcd.SyncJobs(ctx, state)
-	steps.add(recordErr, waiting)
-	steps.set(infrav1.EtcdJobsReadyCondition, err)
+	steps.add(recordErr, waiting, etcd.NoteSharedNode(state))
+	finalErr := etcd.SyncFinalSnapshot(ctx, state, apiServersGone(state, workloads.apiServer))
+	steps.set(infrav1.EtcdJobsReadyCondition, cmp.Or(imageErr, finalErr, err))
 	steps.add(syncAutoscalers(ctx, state.Plane, r.watchAutoscalers))
+	serving := !stopAll && len(state.Pods.Ready(hosted.APIServer)) > 0
 	// No worker joins before it is on record that the cluster has served.
 	if recordErr == nil {
-		serving := !stopAll && len(state.Pods.Ready(hosted.APIServer)) > 0
 		steps.set(infrav1.AddonsReadyCondition, syncAddons(ctx, state.Plane, secrets, endpoint, serving))
 	}
+	steps.add(syncEncryption(ctx, state, secrets, serving))
+	steps.add(reportTunnel(ctx, state, secrets, endpoint, serving))
+	steps.add(syncCSI(ctx, state, secrets))
 	return state
 }
 

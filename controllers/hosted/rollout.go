@@ -67,7 +67,7 @@ func (w *workload) applyOrStop(ctx *objects.Context, plane hosted.Plane) error {
 
 // isRolling is true of the API server until its last old pod is gone, which keeps the slot for the others' upgrade.
 func (w *workload) isRolling(s etcd.State) bool {
-	if w.replacesPods() || w.present != nil && !shapeOf(w.present).rolledOut && !etcd.HasSparedMember(s, w.present) {
+	if w.replacesPods() || w.present != nil && !shapeOf(w.present).rolledOut {
 		return true
 	}
 	return w.component == hosted.APIServer && !w.held && w.err == nil && oldestAPIServer(s, w) != hosted.Version(s.Spec.Version)

@@ -3,12 +3,15 @@ package hosted
 import (
 	stdcontext "context"
 	"errors"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -32,6 +35,7 @@ func (r *reconciler) watch() error {
 		r.controller.Watch(source.Kind[client.Object](r.Cache, &controlPlane{}, &handler.EnqueueRequestForObject{}, loop.BeyondStatus[*controlPlane]())),
 		r.controller.Watch(source.Kind[client.Object](r.Cache, &controlPlane{}, loop.Enqueue(r.waitingForSlot), slotChanged)),
 		r.controller.Watch(source.Kind[client.Object](r.Cache, &clusterv1.Cluster{}, loop.Enqueue(r.ofCluster), clusterChanged)),
+		r.controller.Watch(source.Func(r.poll)),
 	)
 	for _, kind := range []client.Object{
 		&appsv1.StatefulSet{}, &appsv1.Deployment{}, &batchv1.CronJob{}, &batchv1.Job{}, &policyv1.PodDisruptionBudget{},
@@ -40,6 +44,17 @@ func (r *reconciler) watch() error {
 		err = errors.Join(err, r.watchLabelled(kind))
 	}
 	return err
+}
+
+// poll reconciles every control plane now and then, since no watch shows etcd's size or its alarms.
+func (r *reconciler) poll(ctx stdcontext.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	const period = 30 * time.Second
+	go wait.UntilWithContext(ctx, func(ctx stdcontext.Context) {
+		for _, request := range r.requests(ctx, metav1.NamespaceAll, func(*controlPlane) bool { return true }) {
+			queue.AddAfter(request, wait.Jitter(period/2, 1))
+		}
+	}, period)
+	return nil
 }
 
 func (r *reconciler) watchLabelled(kind client.Object) error {

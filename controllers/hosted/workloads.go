@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -61,6 +62,9 @@ func planWorkloads(ctx *objects.Context, s etcd.State, secrets *secrets, stopAll
 		w := &workload{component: c, condition: condition, size: size, wanted: wanted, stopped: stopAll || c != hosted.Etcd && s.MayBeEmpty()}
 		w.present, w.err = ctx.Present(wanted)
 		if w.err == nil {
+			w.err = objects.NotAllowed(s.CheckAllowed(c))
+		}
+		if w.err == nil {
 			w.err = addDigests(ctx, secrets, wanted)
 		}
 		w.changed = w.err == nil && w.present != nil && templateDigest(w.present) != templateDigest(wanted)
@@ -69,15 +73,9 @@ func planWorkloads(ctx *objects.Context, s etcd.State, secrets *secrets, stopAll
 	replicas := ptr.Deref(s.Spec.Replicas, 1)
 	all.apiServer = plan(hosted.APIServer, infrav1.APIServerReadyCondition, replicas, hosted.APIServerDeployment(s.Plane))
 
-	set := hosted.EtcdStatefulSet(s.Plane)
+	set, err := etcd.StatefulSet(ctx, s, stopAll)
 	all.etcd = plan(hosted.Etcd, infrav1.EtcdReadyCondition, s.Data.Members, set)
-	if present, exists := all.etcd.present.(*appsv1.StatefulSet); exists && all.etcd.err == nil {
-		// These cannot change, so the volumes themselves are grown.
-		set.Spec.VolumeClaimTemplates = present.Spec.VolumeClaimTemplates
-		if etcd.SpareSoleMember(s, present, set) {
-			all.etcd.changed = false
-		}
-	}
+	all.etcd.err = cmp.Or(all.etcd.err, err)
 	version := oldestAPIServer(s, all.apiServer)
 	all.controllerManager = plan(hosted.ControllerManager, infrav1.ControllerManagerReadyCondition, replicas, hosted.ControllerManagerDeployment(s.Plane, version))
 	all.scheduler = plan(hosted.Scheduler, infrav1.SchedulerReadyCondition, replicas, hosted.SchedulerDeployment(s.Plane, version))

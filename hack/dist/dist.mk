@@ -25,9 +25,13 @@ need-registry: need-image bin/vesper-publish
 	@$(PUBLISH) check $(PUSH_FLAGS) "$$IMAGE"
 
 image: bin/vesper-publish ## Build the manager's image in out/image/, with no Docker
-	@for arch in $(IMAGE_ARCHES); do platform=linux/$$arch; $(call dist_build,out/managers/$$arch/manager,.) || exit; done
+	@for arch in $(IMAGE_ARCHES); do \
+		platform=linux/$$arch; \
+		$(call dist_build,out/managers/$$arch/manager,.) || exit; \
+		$(call dist_build,out/managers/$$arch/vesper-backup,cmd/vesper-backup) || exit; \
+	done
 	@rm -rf out/image
-	@$(PUBLISH) build --version $(VERSION) $(foreach arch,$(IMAGE_ARCHES),--manager $(arch)=out/managers/$(arch)/manager)
+	@$(PUBLISH) build --version $(VERSION) $(foreach arch,$(IMAGE_ARCHES),--programs $(arch)=out/managers/$(arch))
 
 push: need-registry image release ## Push the image to IMAGE, with the Cluster API Operator's artifact
 	@$(PUBLISH) push $(PUSH_FLAGS) "$$IMAGE"
@@ -40,6 +44,7 @@ dist: need-image-name image release ## Build the release archive in out/dist/
 	@for platform in $(PLATFORMS); do \
 		programs=$(DIST)/bin/$${platform%/*}-$${platform#*/}; \
 		$(call dist_build,$$programs/vesper,cmd/vesper) || exit; \
+		$(call dist_build,$$programs/vesper-backup,cmd/vesper-backup) || exit; \
 		$(call dist_build,$$programs/vesper-publish,hack/publish) || exit; \
 	done
 	@cd $(DIST) && sums=$$(find * -type f | sort | xargs sha256sum) && echo "$$sums" > SHA256SUMS

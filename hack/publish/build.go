@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,8 +22,8 @@ var epoch = time.Unix(0, 0).UTC()
 // recipe is all that an image depends on.
 type recipe struct {
 	version, license string
-	// managers are the programs' files, by architecture.
-	managers map[string]string
+	// programs are the folders with the manager and vesper-backup, by architecture.
+	programs map[string]string
 }
 
 func newBuildCommand(to *folder) *cobra.Command {
@@ -48,17 +49,17 @@ func newBuildCommand(to *folder) *cobra.Command {
 	}
 	command.Flags().StringVar(&r.version, "version", "", "the release's version")
 	command.Flags().StringVar(&r.license, "license", "LICENSE", "the licence's file")
-	command.Flags().StringToStringVar(&r.managers, "manager", nil, "ARCH=FILE, for each architecture")
+	command.Flags().StringToStringVar(&r.programs, "programs", nil, "ARCH=FOLDER, for each architecture")
 	return command
 }
 
 // index is the image for all platforms.
 func (r recipe) index() (v1.ImageIndex, error) {
-	if len(r.managers) == 0 {
+	if len(r.programs) == 0 {
 		return nil, errors.New("the image needs a manager for Linux: add a platform such as linux/amd64 to PLATFORMS")
 	}
 	var index v1.ImageIndex = empty.Index
-	for _, arch := range slices.Sorted(maps.Keys(r.managers)) {
+	for _, arch := range slices.Sorted(maps.Keys(r.programs)) {
 		platform := v1.Platform{OS: "linux", Architecture: arch}
 		image, err := r.image(platform)
 		if err != nil {
@@ -75,12 +76,12 @@ type untyped struct{ v1.Image }
 func (untyped) ArtifactType() (string, error) { return "", nil }
 
 func (r recipe) image(platform v1.Platform) (v1.Image, error) {
-	manager := r.managers[platform.Architecture]
-	labels, err := r.labels(manager)
+	programs := r.programs[platform.Architecture]
+	labels, err := r.labels(filepath.Join(programs, managerPath))
 	if err != nil {
 		return nil, err
 	}
-	layer, err := newLayer(manager, r.license)
+	layer, err := newLayer(programs, r.license)
 	if err != nil {
 		return nil, err
 	}

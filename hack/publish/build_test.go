@@ -32,10 +32,13 @@ func built(t *testing.T, mode os.FileMode, modified time.Time, arches ...string)
 	dir := t.TempDir()
 	args := []string{"build", "--folder", dir, "--version", testVersion, "--license", "../../LICENSE"}
 	for _, arch := range arches {
-		file := filepath.Join(dir, arch)
-		g.Expect(os.WriteFile(file, program, mode)).To(Succeed()) //nolint:gosec // The test names the file.
-		g.Expect(os.Chtimes(file, modified, modified)).To(Succeed())
-		args = append(args, "--manager", arch+"="+file)
+		programs := t.TempDir()
+		for name, content := range map[string][]byte{managerPath: program, backupPath: []byte("a program")} {
+			file := filepath.Join(programs, name)
+			g.Expect(os.WriteFile(file, content, mode)).To(Succeed()) //nolint:gosec // The test names the file.
+			g.Expect(os.Chtimes(file, modified, modified)).To(Succeed())
+		}
+		args = append(args, "--programs", arch+"="+programs)
 	}
 	g.Expect(run(args...)).To(Succeed())
 	return folder(dir)

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-// managerPath is the Deployment's command.
-const managerPath = "manager"
+// managerPath is the Deployment's command, and backupPath that of the Jobs of hosted control planes.
+const managerPath, backupPath = "manager", "vesper-backup"
 
 // entry is a file of the image, or a directory if its name ends in a slash. All belong to root.
 type entry struct {
@@ -25,8 +25,12 @@ type entry struct {
 }
 
 // newLayer is the image's whole file system. It takes only the files' contents, and not their times, modes or owners.
-func newLayer(managerFile, licenseFile string) (v1.Layer, error) {
-	manager, err := os.ReadFile(filepath.Clean(managerFile))
+func newLayer(programs, licenseFile string) (v1.Layer, error) {
+	manager, err := os.ReadFile(filepath.Clean(filepath.Join(programs, managerPath)))
+	if err != nil {
+		return nil, err
+	}
+	backup, err := os.ReadFile(filepath.Clean(filepath.Join(programs, backupPath)))
 	if err != nil {
 		return nil, err
 	}
@@ -41,6 +45,7 @@ func newLayer(managerFile, licenseFile string) (v1.Layer, error) {
 		{"etc/ssl/certs/", 0o755, nil},
 		{"etc/ssl/certs/ca-certificates.crt", 0o644, systemRoots()},
 		{managerPath, 0o755, manager},
+		{backupPath, 0o755, backup},
 	})
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-# Every tool is built from a module that is pinned in programs/go.mod, etcd/go.mod or lint/go.mod.
+# Every tool is built from a module that is pinned in the go.mod of programs, etcd, konnectivity or lint.
 # Keep programs/go.mod's libraries at the root module's versions, so that the two share Go's build cache.
 
 PROGRAMS := hack/tools/programs
@@ -60,7 +60,12 @@ $(ETCD_CLIENTS): bin/%: hack/tools/etcd/go.mod hack/tools/etcd/go.sum
 	@$(PROGRESS) "Building $@" go build -C hack/tools/etcd -ldflags '-s -w' -o "$(CURDIR)/$@" go.etcd.io/etcd/$*/v3
 	@touch $@
 
-TOOLS := $(PLAIN_TOOLS) $(CAPI_MANAGERS) $(ETCD_CLIENTS)
+KONNECTIVITY := bin/proxy-server bin/proxy-agent
+$(KONNECTIVITY): bin/proxy-%: hack/tools/konnectivity/go.mod hack/tools/konnectivity/go.sum
+	@$(PROGRESS) "Building $@" go build -C hack/tools/konnectivity -ldflags '-s -w' -o "$(CURDIR)/$@" sigs.k8s.io/apiserver-network-proxy/cmd/$*
+	@touch $@
+
+TOOLS := $(PLAIN_TOOLS) $(CAPI_MANAGERS) $(ETCD_CLIENTS) $(KONNECTIVITY)
 
 bin/golangci-lint: hack/tools/lint/go.mod hack/tools/lint/go.sum
 	@$(PROGRESS) "Building $@" go build -C hack/tools/lint -ldflags '-s -w' -o "$(CURDIR)/$@" github.com/golangci/golangci-lint/v2/cmd/golangci-lint

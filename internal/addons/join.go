@@ -35,12 +35,18 @@ type Cluster struct {
 	CA []byte
 	// Addresses are where pods reach the API server, on the endpoint's port.
 	Addresses []netip.Addr
+	// TunnelPort is where the Konnectivity agents connect, with the certificate in AgentFiles. At 0 they are left as they are.
+	TunnelPort int32
+	AgentFiles map[string][]byte
 }
 
 // Objects returns them in the order in which to apply them.
 func (c Cluster) Objects() ([]client.Object, error) {
 	settings, err := c.joinSettings()
 	objects := slices.Concat(joinRoles(), []client.Object{c.endpointSlice()}, settings)
+	if c.TunnelPort != 0 {
+		objects = append(objects, c.konnectivityAgents()...)
+	}
 	if !ptr.Deref(c.Spec.SkipKubeProxy, false) {
 		proxy, proxyErr := c.kubeProxy()
 		objects = append(objects, proxy...)

@@ -24,16 +24,17 @@ const (
 // connectionVariables are those that we write, in Global or for one vCenter.
 var connectionVariables = []string{"vcenterip", "user", "password", "port", "datacenters", "thumbprint", "ca-file", "insecure-flag"}
 
-// CSI is csi-vsphere.conf. Its cluster-id is among the settings that are kept, so it is never added, changed or removed.
+// CSI is csi-vsphere.conf. Its cluster-id is among the settings that are kept, so it is never changed or removed.
 type CSI struct {
 	sections []section
 	listed   Listed
 	topology []string
+	ports    []int32
 }
 
 // ParseCSI takes empty text for a file that does not exist yet.
 func ParseCSI(text []byte) (*CSI, error) {
-	type server struct{ Datacenters string }
+	type server struct{ Datacenters, Port string }
 	var file struct {
 		Global        server
 		VirtualCenter map[string]*server
@@ -49,12 +50,30 @@ func ParseCSI(text []byte) (*CSI, error) {
 	config.topology = splitList(cmp.Or(file.Labels.Categories, file.Labels.Region+","+file.Labels.Zone))
 	for host, own := range file.VirtualCenter {
 		config.listed[strings.ToLower(host)] = splitList(cmp.Or(own.Datacenters, file.Global.Datacenters))
+		if port, err := strconv.ParseUint(cmp.Or(own.Port, file.Global.Port, "443"), 10, 16); err == nil {
+			config.ports = append(config.ports, int32(port))
+		}
 	}
 	return config, nil
 }
 
 // Listed has the file's datacenters.
 func (c *CSI) Listed() Listed { return c.listed }
+
+// Ports are those of the file's vCenters, in order.
+func (c *CSI) Ports() []int32 { return slices.Compact(slices.Sorted(slices.Values(c.ports))) }
+
+// Default gives Global a setting, unless the file has it.
+func (c *CSI) Default(name, value string) {
+	has := func(s section) bool {
+		return s.is(globalSection) && slices.ContainsFunc(s.variables, func(v variable) bool { return strings.EqualFold(v.name, name) })
+	}
+	if !slices.ContainsFunc(c.sections, has) {
+		global := section{name: globalSection}
+		global.set(name, value)
+		c.sections = append(c.sections, global)
+	}
+}
 
 // Topology lists the tag categories by which CSI places volumes.
 func (c *CSI) Topology() []string { return c.topology }

@@ -3,9 +3,6 @@ package hosted
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,8 +15,6 @@ const (
 	apiServerPort = infrav1.DefaultAPIServerPort
 	// VersionAnnotation has a pod's Kubernetes version.
 	VersionAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/version"
-	oidcCAAnnotation  = "vsphere.infrastructure.cluster.x-k8s.io/oidc-ca"
-	oidcDir           = "/etc/oidc"
 	// KubeletClientName is the user as which the API server calls kubelets.
 	KubeletClientName = "kube-apiserver-kubelet-client"
 	frontProxyName    = "front-proxy-client"
@@ -36,7 +31,8 @@ func apiServerFlags(p Plane) []flag {
 		{"enable-admission-plugins", "NodeRestriction"},
 		{"enable-bootstrap-token-auth", "true"},
 		{"allow-privileged", "true"},
-		{"etcd-servers", p.clientURLs(p.Members(p.Data.Members))},
+		// Rounded up to an odd number, so that no pod is replaced for the two or four members in the midst of a change.
+		{"etcd-servers", p.clientURLs(p.Members(p.Data.Members | 1))},
 		{"etcd-cafile", pki("etcd-ca.crt")},
 		{"etcd-certfile", pki("etcd-client.crt")},
 		{"etcd-keyfile", pki("etcd-client.key")},
@@ -56,44 +52,13 @@ func apiServerFlags(p Plane) []flag {
 		{"requestheader-extra-headers-prefix", "X-Remote-Extra-"},
 		// A pod's own address means nothing to the workers, so the manager publishes the endpoint.
 		{"endpoint-reconciler-type", "none"},
-		// A cluster IP would lead into the management cluster, so webhooks and aggregated APIs are called at their pods.
+		{"egress-selector-config-file", egressDir + "/config.json"},
+		// Webhooks and aggregated APIs are called at their pods, which an agent reaches without kube-proxy.
 		{"enable-aggregator-routing", "true"},
 		// It goes on serving until the Service has dropped it.
 		{"shutdown-delay-duration", "10s"},
 		{"shutdown-send-retry-after", "true"},
-	}, oidcFlags(p.Spec.APIServer.OIDC)...)
-}
-
-func oidcFlags(oidc *infrav1.HostedOIDC) (flags []flag) {
-	if oidc == nil {
-		return nil
-	}
-	for _, f := range []flag{
-		{"issuer-url", oidc.IssuerURL}, {"client-id", oidc.ClientID},
-		{"username-claim", oidc.UsernameClaim}, {"username-prefix", oidc.UsernamePrefix},
-		{"groups-claim", oidc.GroupsClaim}, {"groups-prefix", oidc.GroupsPrefix},
-	} {
-		if value := strings.TrimSpace(f[1]); value != "" {
-			flags = append(flags, flag{"oidc-" + f[0], literal(value)})
-		}
-	}
-	for _, claim := range slices.Sorted(maps.Keys(oidc.RequiredClaims)) {
-		flags = append(flags, flag{"oidc-required-claim", literal(claim + "=" + oidc.RequiredClaims[claim])})
-	}
-	if oidc.CABundle != "" {
-		flags = append(flags, flag{"oidc-ca-file", oidcDir + "/ca.crt"})
-	}
-	return flags
-}
-
-// OIDCBundle returns the issuer's CAs without a byte order mark, indentation or carriage returns.
-// The text is in the API server's pod template, so a stored bundle must always give the same bytes.
-func OIDCBundle(oidc *infrav1.HostedOIDC) string {
-	var text strings.Builder
-	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(string(oidc.CABundle), "\ufeff"))) {
-		text.WriteString(strings.TrimSpace(line) + "\n")
-	}
-	return text.String()
+	}, p.oidcFlags()...)
 }
 
 // APIServerDeployment runs the spec's version.
@@ -103,17 +68,13 @@ func APIServerDeployment(p Plane) *appsv1.Deployment {
 	pod := p.server(APIServer, container, apiServerFlags(p), p.Spec.APIServer.HostedComponent)
 	// The program's file has this capability, and cannot be started without it.
 	pod.Spec.Containers[0].SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
-	if oidc := p.Spec.APIServer.OIDC; oidc != nil && oidc.CABundle != "" {
-		// In the pod itself, the file comes and goes with the flag that names it, however long an update waits.
-		pod.Annotations[oidcCAAnnotation] = OIDCBundle(oidc)
-		mount(&pod, "oidc", oidcDir, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{
-			{Path: "ca.crt", FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + oidcCAAnnotation + "']"}},
-		}}})
-	}
+	p.encryptSecrets(&pod)
+	p.addTunnel(&pod)
+	p.mountOIDC(&pod)
 	return p.deployment(APIServer, p.Spec.Version, pod)
 }
 
-// APIServerService gives the endpoint.
+// APIServerService gives the endpoint, and the tunnel its port.
 func APIServerService(p Plane) *corev1.Service {
 	https := servicePort("https", p.servicePort())
 	https.TargetPort = intstr.FromInt32(apiServerPort)
@@ -121,7 +82,7 @@ func APIServerService(p Plane) *corev1.Service {
 		https.NodePort = p.Spec.ControlPlaneEndpoint.Port
 	}
 	service := &corev1.Service{ObjectMeta: p.meta(APIServer), Spec: corev1.ServiceSpec{
-		Type: p.Spec.Service.Type, Selector: p.Labels(APIServer), Ports: []corev1.ServicePort{https},
+		Type: p.Spec.Service.Type, Selector: p.Labels(APIServer), Ports: []corev1.ServicePort{https, p.tunnelServicePort()},
 	}}
 	service.Annotations = p.Spec.Service.Annotations
 	return service

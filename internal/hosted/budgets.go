@@ -9,12 +9,16 @@ import (
 )
 
 // Budget lets a drain take as many pods as leave etcd its quorum, or another component half of its own.
-// It always lets one go, and any that is not ready, so that a single replica never blocks a drain.
+// It lets any go that is not ready, and a single replica, which would otherwise block every drain.
 func Budget(p Plane, c Component, size int32) *policyv1.PodDisruptionBudget {
-	spare := size / 2
-	return &policyv1.PodDisruptionBudget{ObjectMeta: p.meta(c), Spec: policyv1.PodDisruptionBudgetSpec{
-		Selector: p.selector(c), MaxUnavailable: new(intstr.FromInt32(max(spare, 1))), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
-	}}
+	spec := policyv1.PodDisruptionBudgetSpec{Selector: p.selector(c), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow)}
+	if c == Etcd && size > 1 {
+		// Counted from below, since pods that have yet to join are no part of the quorum.
+		spec.MinAvailable = new(intstr.FromInt32(size/2 + 1))
+	} else {
+		spec.MaxUnavailable = new(intstr.FromInt32(max(size/2, 1)))
+	}
+	return &policyv1.PodDisruptionBudget{ObjectMeta: p.meta(c), Spec: spec}
 }
 
 // Autoscaler leaves limits as the user has set them.

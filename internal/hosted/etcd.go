@@ -3,6 +3,7 @@ package hosted
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,7 +25,7 @@ const (
 )
 
 // EtcdIdentityFlags say which data a member has, and which cluster it is in. No extra argument may replace them.
-var EtcdIdentityFlags = []string{"name", "data-dir", "wal-dir", "config-file", "force-new-cluster", "initial-cluster", stateFlag, "initial-advertise-peer-urls"}
+var EtcdIdentityFlags = []string{"name", "data-dir", "wal-dir", "config-file", "force-new-cluster", membersFlag, stateFlag, "initial-advertise-peer-urls"}
 
 // Members names the first n members, and their pods.
 func (p Plane) Members(n int32) (names []string) {
@@ -54,14 +55,11 @@ func (p Plane) identity(member string, data Data) []flag {
 	for _, peer := range p.Members(data.Members) {
 		peers = append(peers, peer+"="+p.memberURL(peer, etcdPeerPort))
 	}
-	folder := "original"
-	if data.Restore != "" {
-		folder = "restore-" + data.Restore
-	}
+	folder := data.folder()
 	return []flag{
 		{"name", member},
 		{"data-dir", path.Join(etcdDir, folder)},
-		{"initial-cluster", strings.Join(peers, ",")},
+		{membersFlag, strings.Join(peers, ",")},
 		{"initial-cluster-token", p.Name(Etcd) + "-" + folder},
 		{"initial-advertise-peer-urls", p.memberURL(member, etcdPeerPort)},
 	}
@@ -69,7 +67,9 @@ func (p Plane) identity(member string, data Data) []flag {
 
 func etcdFlags(p Plane) []flag {
 	const self = "$(POD_NAME)"
-	flags := append(p.identity(self, p.Data), []flag{
+	flags := slices.DeleteFunc(p.identity(self, p.Data), func(f flag) bool { return f[0] == membersFlag })
+	flags = append(flags, []flag{
+		{membersFlag, "$(" + membersVariable + ")"},
 		{stateFlag, "$(" + stateVariable + ")"},
 		{"advertise-client-urls", p.memberURL(self, etcdClientPort)},
 		{"listen-client-urls", fmt.Sprint("https://0.0.0.0:", etcdClientPort)},
@@ -86,7 +86,7 @@ func etcdFlags(p Plane) []flag {
 		{"peer-cert-allowed-cn", etcdPeerName},
 		{"watch-progress-notify-interval", "5s"},
 	}...)
-	if ptr.Deref(p.Spec.Etcd.CorruptionChecks, false) {
+	if ptr.Deref(p.Spec.Etcd.CorruptionChecks, true) {
 		flags = append(flags, flag{"feature-gates", "InitialCorruptCheck=true,CompactHashCheck=true"}, flag{"corrupt-check-time", "4h"})
 	}
 	return flags
@@ -97,16 +97,19 @@ func EtcdStatefulSet(p Plane) *appsv1.StatefulSet {
 	container := corev1.Container{
 		Image: p.Image("etcd", etcdTag), Command: []string{"etcd"}, Resources: requests("100m", "256Mi"),
 		Env: []corev1.EnvVar{
-			{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}}, stateFromSecret(p),
+			{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
+			p.stateVariable(stateVariable, stateFlag), p.stateVariable(membersVariable, membersFlag),
 		},
 		Ports:        []corev1.ContainerPort{port("client", etcdClientPort), port("peer", etcdPeerPort), port("metrics", etcdMetricsPort)},
 		VolumeMounts: []corev1.VolumeMount{{Name: dataVolume, MountPath: etcdDir}},
 	}
 	addProbes(&container, corev1.URISchemeHTTP, etcdMetricsPort, "/livez", "/readyz")
+	pod := p.server(Etcd, container, etcdFlags(p), p.Spec.Etcd.HostedComponent)
+	pod.Spec.Affinity = p.memberAffinity()
 	return &appsv1.StatefulSet{ObjectMeta: p.meta(Etcd), Spec: appsv1.StatefulSetSpec{
 		Replicas: new(p.Data.Members), Selector: p.selector(Etcd), ServiceName: p.Name(Etcd), PodManagementPolicy: appsv1.ParallelPodManagement,
 		UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
-		Template:       p.server(Etcd, container, etcdFlags(p), p.Spec.Etcd.HostedComponent),
+		Template:       pod,
 		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{
 			{ObjectMeta: metav1.ObjectMeta{Name: dataVolume, Labels: p.Labels(Etcd)}, Spec: claimSpec(p.Spec.Etcd.Storage)},
 		},

@@ -14,6 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/backup"
 )
 
 // Plane is all that the objects are made from.
@@ -22,6 +23,10 @@ type Plane struct {
 	Spec    infrav1.VSphereHostedControlPlaneSpec
 	Network Network
 	Data    Data
+	Allowed Allowed
+	// Keys and ManagerImage are for the API server and the Jobs.
+	Keys         backup.Keys
+	ManagerImage ManagerImage
 }
 
 // Data says what etcd's volumes hold. It is stored with them, the control plane and the CA, in infrav1.EtcdDataAnnotation.
@@ -31,8 +36,10 @@ type Data struct {
 	Members int32  `json:"members"`
 	// Version is the newest Kubernetes that has served it.
 	Version string `json:"version,omitempty"`
-	// Lost means that the volume does not hold this data or, in a Plane, that none does. Only a restore ends that.
+	// Lost means that the volume does not hold this data or, in a Plane, that none does.
 	Lost bool `json:"lost,omitempty"`
+	// Series names the Secret with the keys that decrypt it.
+	Series backup.Series `json:"series,omitempty"`
 }
 
 // Component is a part of a control plane, and ends the names of its objects. None ends in another, so that no two clusters share a name.
@@ -106,12 +113,14 @@ func (p Plane) host(c Component) string {
 }
 
 // Repository is where every image comes from.
-func (p Plane) Repository() string {
-	repository := strings.TrimSpace(p.Spec.ImageRepository)
+func (p Plane) Repository() string { return cleanRepository(p.Spec.ImageRepository) }
+
+func cleanRepository(typed string) string {
+	repository := strings.TrimSpace(typed)
 	if _, bare, hasScheme := strings.Cut(repository, "://"); hasScheme {
 		repository = bare
 	}
-	return cmp.Or(strings.ToLower(strings.TrimSuffix(repository, "/")), "registry.k8s.io")
+	return cmp.Or(strings.ToLower(strings.TrimSuffix(repository, "/")), defaultRepository)
 }
 
 // Image is an upstream image. A tag cannot have a version's plus sign, which Kubernetes writes as an underscore.

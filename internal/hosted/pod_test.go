@@ -21,7 +21,7 @@ func (p Plane) servers() []corev1.PodSpec {
 
 func (p Plane) everyPod() []corev1.PodSpec {
 	pods := append(p.servers(),
-		DefragmentationCronJob(p, p.Members(3)).Spec.JobTemplate.Spec.Template.Spec, SnapshotCronJob(p, nil, "").Spec.JobTemplate.Spec.Template.Spec)
+		DefragmentationCronJob(p, p.Members(3)).Spec.JobTemplate.Spec.Template.Spec, SnapshotCronJob(p, "").Spec.JobTemplate.Spec.Template.Spec)
 	for _, job := range RestoreJobs(p) {
 		pods = append(pods, job.Spec.Template.Spec)
 	}
@@ -31,6 +31,7 @@ func (p Plane) everyPod() []corev1.PodSpec {
 func TestEveryPodTakesTheRegistryAndItsSecrets(t *testing.T) {
 	p := newPlane("prod")
 	p.Spec.ImageRepository, p.Spec.ImagePullSecrets = "mirror.example", []corev1.LocalObjectReference{{Name: "pull"}}
+	p.ManagerImage = ManagerImage{Name: "mirror.example/vesper:v2", PullSecrets: p.Spec.ImagePullSecrets}
 	NewWithT(t).Expect(p.everyPod()).To(HaveEach(And(
 		HaveField("Containers", ConsistOf(HaveField("Image", HavePrefix("mirror.example/")))), HaveField("ImagePullSecrets", p.Spec.ImagePullSecrets),
 		HaveField("AutomountServiceAccountToken", HaveValue(BeFalse())))))
@@ -66,21 +67,26 @@ func TestArguments(t *testing.T) {
 
 func TestBudgets(t *testing.T) {
 	for size, want := range map[int32]int{1: 1, 2: 1, 3: 1, 4: 2, 5: 2} {
-		NewWithT(t).Expect(Budget(newPlane("prod"), Etcd, size).Spec.MaxUnavailable.IntValue()).To(Equal(want), "of %d", size)
+		NewWithT(t).Expect(Budget(newPlane("prod"), APIServer, size).Spec.MaxUnavailable.IntValue()).To(Equal(want), "of %d", size)
 	}
+	for size, want := range map[int32]int{2: 2, 3: 2, 4: 3, 5: 3} {
+		NewWithT(t).Expect(Budget(newPlane("prod"), Etcd, size).Spec.MinAvailable.IntValue()).To(Equal(want), "the quorum of %d", size)
+	}
+	NewWithT(t).Expect(Budget(newPlane("prod"), Etcd, 1).Spec.MaxUnavailable.IntValue()).To(Equal(1), "a single member blocks no drain")
 }
 
 func TestService(t *testing.T) {
 	g, p := NewWithT(t), newPlane("prod")
 	p.Spec.Service = infrav1.HostedService{Type: corev1.ServiceTypeLoadBalancer, Annotations: map[string]string{"pool": "a"}}
 	g.Expect(APIServerService(p)).To(And(HaveField("Annotations", p.Spec.Service.Annotations),
-		HaveField("Spec.Ports", ConsistOf(And(HaveField("Port", int32(443)), HaveField("NodePort", BeZero()), HaveField("TargetPort.IntVal", int32(6443)))))))
+		HaveField("Spec.Ports", ContainElement(And(HaveField("Port", int32(443)), HaveField("NodePort", BeZero()), HaveField("TargetPort.IntVal", int32(6443)))))))
 	p.Spec.Service.Type, p.Spec.ControlPlaneEndpoint.Port = corev1.ServiceTypeNodePort, 30443
-	g.Expect(APIServerService(p).Spec.Ports).To(ConsistOf(And(HaveField("Port", int32(6443)), HaveField("NodePort", int32(30443)))))
+	g.Expect(APIServerService(p).Spec.Ports).To(ContainElement(And(HaveField("Port", int32(6443)), HaveField("NodePort", int32(30443)))))
 }
 
 func TestAnOIDCBundleAlwaysGivesTheSameBytes(t *testing.T) {
 	p := newPlane("a")
+	p.Allowed.Flags = []string{directOIDCFlag}
 	for _, bundle := range []infrav1.CABundle{"a\nb\n", "a\nb", "\ufeffa\r\nb\r\n", "\n  a\n  b\n\n"} {
 		p.Spec.APIServer.OIDC = &infrav1.HostedOIDC{CABundle: bundle}
 		NewWithT(t).Expect(APIServerDeployment(p).Spec.Template.Annotations).To(HaveKeyWithValue(oidcCAAnnotation, "a\nb\n"))

@@ -37,7 +37,10 @@ func WhyNotReady(pod *corev1.Pod) string {
 			return "is not scheduled: " + c.Message
 		}
 	}
-	for _, c := range pod.Status.ContainerStatuses {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if c.Ready || c.State.Terminated != nil && c.State.Terminated.ExitCode == 0 && !IsLive(pod) {
+			continue
+		}
 		if ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); ended != nil && c.State.Running == nil {
 			lines := strings.Split(strings.TrimSpace(ended.Message), "\n")
 			const mostOfLog = 400

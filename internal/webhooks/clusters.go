@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -20,7 +21,14 @@ func checkSelector(path *field.Path, selector *metav1.LabelSelector) error {
 
 func checkCluster(path *field.Path, spec infrav1.VSphereClusterSpec) error {
 	return cmp.Or(checkSelector(path.Child("failureDomainSelector"), spec.FailureDomainSelector),
-		checkPoolReference(path.Child("controlPlaneEndpointFromPool"), spec.ControlPlaneEndpointFromPool))
+		checkPoolReference(path.Child("controlPlaneEndpointFromPool"), spec.ControlPlaneEndpointFromPool), checkHostedCSI(path, spec))
+}
+
+func checkHostedCSI(path *field.Path, spec infrav1.VSphereClusterSpec) error {
+	if ptr.Deref(spec.Addons.HostedCSI, false) && !ptr.Deref(spec.Nodes.NoCloudProvider, false) {
+		return invalid(path.Child("addons", "hostedCSI"), "needs nodes.noCloudProvider, since a cloud provider would get no account")
+	}
+	return nil
 }
 
 // withoutUnusedPool lets a running cluster be restored or moved with a pool that it never needed.

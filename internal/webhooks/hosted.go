@@ -45,7 +45,7 @@ func (h hostedPlanes) validate(ctx context.Context, before, after *infrav1.VSphe
 		return warnings, err
 	}
 	etcd := specPath.Child("etcd")
-	err = cmp.Or(checkVersionChange(before, after), checkVolumeChange(etcd.Child("storage"), before.Spec.Etcd.Storage, after.Spec.Etcd.Storage))
+	err = cmp.Or(checkVersionChange(before, after), checkMembersChange(before, after), checkVolumeChange(etcd.Child("storage"), before.Spec.Etcd.Storage, after.Spec.Etcd.Storage))
 	if was, is := before.Spec.Etcd.Snapshots, after.Spec.Etcd.Snapshots; was != nil && is != nil {
 		err = cmp.Or(err, checkVolumeChange(etcd.Child("snapshots", "storage"), was.Storage, is.Storage))
 	}
@@ -70,6 +70,15 @@ func checkVersionChange(before, after *infrav1.VSphereHostedControlPlane) error 
 	return nil
 }
 
+// checkMembersChange refuses one during a restore, whose Jobs write the list of members to each volume.
+func checkMembersChange(before, after *infrav1.VSphereHostedControlPlane) error {
+	was, is := before.Spec.Etcd, after.Spec.Etcd
+	if is.Members != was.Members && is.Restore.ID != "" && is.Restore.ID == was.Restore.ID && is.Restore.ID != before.Status.Restored {
+		return field.Forbidden(specPath.Child("etcd", "members"), "cannot change until the restore "+is.Restore.ID+" is done: wait for it, remove it, or give it a new id")
+	}
+	return nil
+}
+
 func checkVolumeChange(path *field.Path, before, after infrav1.HostedVolume) error {
 	if before.StorageClassName != after.StorageClassName {
 		return field.Forbidden(path.Child("storageClassName"), "cannot change, since the volume exists")
@@ -83,6 +92,7 @@ func checkVolumeChange(path *field.Path, before, after infrav1.HostedVolume) err
 func checkHosted(path *field.Path, spec infrav1.HostedSettings) error {
 	return cmp.Or(
 		checkEtcd(path.Child("etcd"), spec.Etcd), checkOIDC(path.Child("apiServer", "oidc"), spec.APIServer.OIDC),
+		checkEncryption(path, spec), checkS3(path.Child("etcd", "snapshots", "s3"), spec.Etcd.Snapshots),
 		checkLimits(path.Child("etcd"), spec.Etcd.HostedComponent), checkLimits(path.Child("apiServer"), spec.APIServer.HostedComponent),
 		checkLimits(path.Child("controllerManager"), spec.ControllerManager), checkLimits(path.Child("scheduler"), spec.Scheduler),
 	)

@@ -18,11 +18,12 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/conversion"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 )
 
 // AddToManager serves the webhooks that config/webhook points at, and the CRDs' conversion webhook.
 // The API server converts a v1beta1 object before it is validated.
-func AddToManager(mgr manager.Manager, hostedControlPlanes bool) error {
+func AddToManager(mgr manager.Manager, hostedControlPlanes bool, allowed hosted.Allowed) error {
 	mgr.GetWebhookServer().Register("/convert", http.HandlerFunc(conversion.Serve))
 	serveAddresses[*infrav1.VSphereCluster](mgr, "/validate-addresses-vspherecluster", specPath.Child("controlPlaneEndpoint", "host"))
 	serveAddresses[*infrav1.VSphereMachine](mgr, "/validate-addresses-vspheremachine", specPath.Child("network", "devices", "ipAddrs"))
@@ -39,8 +40,8 @@ func AddToManager(mgr manager.Manager, hostedControlPlanes bool) error {
 		serve(mgr, &infrav1.VSphereMachine{}, checkedThen(updateMachine)),
 		serve(mgr, &infrav1.VSphereMachineTemplate{}, checkedThen(updateMachineTemplate)),
 		serve(mgr, &infrav1.VSphereVM{}, checkedThen(updateVM)),
-		serve(mgr, &infrav1.VSphereHostedControlPlane{}, hostedPlanes{hostedControlPlanes, mgr.GetAPIReader()}.validate),
-		serve(mgr, &infrav1.VSphereHostedControlPlaneTemplate{}, checked[*infrav1.VSphereHostedControlPlaneTemplate]),
+		serve(mgr, &infrav1.VSphereHostedControlPlane{}, allowedPlanes(allowed, hostedPlanes{hostedControlPlanes, mgr.GetAPIReader()}.validate)),
+		serve(mgr, &infrav1.VSphereHostedControlPlaneTemplate{}, allowedTemplates(allowed)),
 		serve(mgr, &infrav1.VSphereIPPool{}, pools{mgr.GetAPIReader(), authorization.SubjectAccessReviews()}.validate),
 		serve(mgr, &clusterv1.Cluster{}, updateAddons),
 		builder.WebhookManagedBy(mgr, &infrav1.VSphereMachineTemplate{}).WithDefaulter(dryRunDefaulter{}).Complete(),

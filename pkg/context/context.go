@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/recorder"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/ova"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 )
@@ -73,12 +74,16 @@ func (c *ControllerManagerContext) Caches(namespace string) bool {
 	return c.WatchNamespace == "" || c.WatchNamespace == namespace
 }
 
-// HostedControlPlanes says whether their role is expected, and how they update.
+// HostedControlPlanes says whether their role is expected, how they update, and what they may run.
 type HostedControlPlanes struct {
 	Enabled bool
 	// MaxUpdates is how many may update at once, or 0 for any number. One counts for UpdateTimeout at most.
 	MaxUpdates    int
 	UpdateTimeout time.Duration
+	// DeploymentName is the manager's own, whose image their Jobs run.
+	DeploymentName string
+	// Allowed has the further image repositories and flags that they may use.
+	Allowed hosted.Allowed
 }
 
 // Concurrency is the most reconciles that each controller runs at once.

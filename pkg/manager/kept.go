@@ -57,6 +57,7 @@ func (o *Options) restoreSettings(ctx stdcontext.Context, restConfig *rest.Confi
 	}
 	o.skipVerifyByDefault = new(string(kept[credentials.KeptSkipVerifyKey]) == "true")
 	o.imageHosts = []string{cmp.Or(o.givenImageHosts(), string(kept[imageHostsKey]))}
+	o.hostedLists.restore(kept)
 	switch proxy := string(kept[proxyVariable]); {
 	case proxy == "":
 		return nil
@@ -75,6 +76,7 @@ func (o *Options) givenSettings() map[string][]byte {
 	if _, err := o.allowedImageHosts(); err == nil && o.givenImageHosts() != "" {
 		given[imageHostsKey] = []byte(o.givenImageHosts())
 	}
+	maps.Copy(given, o.hostedLists.given())
 	if o.skipVerifyByDefault != nil {
 		given[credentials.KeptSkipVerifyKey] = strconv.AppendBool(nil, *o.skipVerifyByDefault)
 	}

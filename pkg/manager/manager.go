@@ -66,10 +66,13 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	}
 	sessions := vsphere.NewPool()
 	sessions.MaxClones = int(o.maxClones)
-	hosted := context.HostedControlPlanes{Enabled: o.gates.Enabled(hostedControlPlane), MaxUpdates: int(o.maxHostedUpdates), UpdateTimeout: o.hostedUpdateTimeout}
+	hosted := context.HostedControlPlanes{
+		Enabled: o.gates.Enabled(hostedControlPlane), MaxUpdates: int(o.maxHostedUpdates), UpdateTimeout: o.hostedUpdateTimeout, Allowed: o.hostedLists.allowed(),
+		DeploymentName: o.deploymentName,
+	}
 	serving := mgr.GetWebhookServer().StartedChecker()
 	if err := errors.Join(
-		mgr.Add(sessions), webhooks.AddToManager(mgr, hosted.Enabled), o.addMigrator(ctx, mgr), o.addServerRecorder(ctx, mgr), o.addAccountKeeper(mgr),
+		mgr.Add(sessions), webhooks.AddToManager(mgr, hosted.Enabled, hosted.Allowed), o.addMigrator(ctx, mgr), o.addServerRecorder(ctx, mgr), o.addAccountKeeper(mgr),
 		mgr.AddHealthzCheck("webhook", serving), mgr.AddReadyzCheck("webhook", serving),
 	); err != nil {
 		return nil, nil, err

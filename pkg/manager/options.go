@@ -45,9 +45,11 @@ type Options struct {
 	skipVerifyByDefault    *bool // nil if it was not given
 	maxHostedUpdates       uint16
 	hostedUpdateTimeout    time.Duration
+	hostedLists            hostedLists
 	maxClones              uint16
 	skipMigrationPhases    []string
 	podName                string
+	deploymentName         string
 	concurrency            context.Concurrency
 	qps, workloadQPS       float32
 	burst, workloadBurst   int
@@ -87,10 +89,12 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.credentialsFile, "credentials-file", "/etc/capv/credentials.yaml", "YAML with the username and password of clusters that have no identityRef.")
 	o.addVCenterFlags(fs)
 	o.addWorkloadFlags(fs)
+	o.hostedLists.addFlags(fs)
 	fs.Uint16Var(&o.maxHostedUpdates, "max-concurrent-hosted-updates", 3, "Hosted control planes that may replace pods at once. 0 means no limit.")
 	fs.DurationVar(&o.hostedUpdateTimeout, "hosted-update-timeout", 15*time.Minute, "How long one of those counts towards that limit at most.")
 	fs.StringSliceVar(&o.skipMigrationPhases, "skip-crd-migration-phases", nil, "Phases of the CRD migration to leave out: StorageVersionMigration, CleanupManagedFields.")
 	fs.StringVar(&o.podName, "pod-name", "capv-controller-manager", "The manager's name in its log.")
+	fs.StringVar(&o.deploymentName, "deployment-name", "capv-controller-manager", "The manager's Deployment, whose image takes the snapshots of hosted control planes.")
 	fs.IntVar(&o.concurrency.Cluster, "vspherecluster-concurrency", 50, "VSphereClusters reconciled at once.")
 	fs.IntVar(&o.concurrency.Machine, "vspheremachine-concurrency", 100, "VSphereMachines reconciled at once.")
 	fs.IntVar(&o.concurrency.VM, "vspherevm-concurrency", 100, "VSphereVMs reconciled at once.")
@@ -123,7 +127,7 @@ func (o *Options) addVCenterFlags(fs *pflag.FlagSet) {
 		"The only hosts that a VSphereImage's OVA is fetched from, redirects included. *.example.com and * are patterns. "+
 			"Without it: the list that was kept, or else "+ova.DefaultHosts+".")
 	fs.BoolVar(&o.keepSettings, "keep-settings", false,
-		"Store the account, the proxy, --allowed-servers, --allowed-image-hosts and --insecure-skip-tls-verify-by-default, and use them at a start that lacks them. For one Deployment in a namespace.")
+		"Store the account, the proxy, the --allowed-* lists, --image-mirror and --insecure-skip-tls-verify-by-default, and use them at a start that lacks them. For one Deployment in a namespace.")
 	fs.BoolFunc("insecure-skip-tls-verify-by-default", "Take any certificate from a vCenter that has no thumbprint and no caBundle, as CAPV does.", o.setSkipVerify)
 }
 

@@ -48,7 +48,7 @@ var _ = Describe("The archive", Ordered, func() {
 
 	It("has programs for Linux and macOS, which report its version", func() {
 		for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
-			Expect(fs.Glob(os.DirFS(filepath.Join(unpacked.dir, "bin", platform)), "*")).To(ConsistOf("vesper", "vesper-publish"))
+			Expect(fs.Glob(os.DirFS(filepath.Join(unpacked.dir, "bin", platform)), "*")).To(ConsistOf("vesper", "vesper-backup", "vesper-publish"))
 		}
 		expectVersion(unpacked, programs, later)
 	})

@@ -49,7 +49,7 @@ func expectImage(image pulledImage, arch, version string) {
 	Expect(image.Config.Labels).To(And(HaveKeyWithValue(ocispec.AnnotationVersion, version), HaveKeyWithValue(ocispec.AnnotationLicenses, "Apache-2.0")))
 	// That user owns nothing, and so needs the rights of others.
 	Expect(modes(image.root)).To(Equal(map[string]string{
-		"LICENSE": "-rw-r--r--", "manager": "-rwxr-xr-x", systemRoots: "-rw-r--r--",
+		"LICENSE": "-rw-r--r--", "manager": "-rwxr-xr-x", "vesper-backup": "-rwxr-xr-x", systemRoots: "-rw-r--r--",
 		"etc": "drwxr-xr-x", "etc/ssl": "drwxr-xr-x", "etc/ssl/certs": "drwxr-xr-x",
 	}))
 	Expect(read(image.root, "LICENSE")).To(Equal(read(root, "LICENSE")))
@@ -61,6 +61,7 @@ func expectImage(image pulledImage, arch, version string) {
 	commit := strings.TrimSpace(shell{dir: clone}.run("git", "rev-parse", "HEAD"))
 	Expect(image.Config.Labels).To(HaveKeyWithValue(ocispec.AnnotationRevision, commit))
 	Expect(shell{dir: image.root}.run("./manager", "--version")).To(HavePrefix("manager version " + version + " (commit " + commit[:12]))
+	Expect(shell{dir: image.root}.run("./vesper-backup", "snapshot", "--help")).To(ContainSubstring("--keep"))
 }
 
 func modes(dir string) map[string]string {

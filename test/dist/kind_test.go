@@ -59,8 +59,8 @@ var _ = Describe("make kind", func() {
 		Expect(user.env["KUBECONFIG"]).NotTo(BeAnExistingFile())
 	})
 
-	It("keeps the libraries for kind and registries out of the manager and vesper", func() {
-		Expect(shell{dir: clone}.run("go", "list", "-deps", ".", "./cmd/vesper")).NotTo(MatchRegexp(`sigs.k8s.io/kind|go-containerregistry|oras.land`))
+	It("keeps the libraries for kind, registries and S3 out of the manager and vesper", func() {
+		Expect(shell{dir: clone}.run("go", "list", "-deps", ".", "./cmd/vesper")).NotTo(MatchRegexp(`sigs.k8s.io/kind|go-containerregistry|oras.land|minio`))
 	})
 })
 

@@ -2,8 +2,10 @@ package e2e_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -19,6 +21,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox"
 )
 
 // runJob runs a CronJob now, as the manual says to, and returns what it has printed.
@@ -37,6 +40,7 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 	const h hostedCluster = "sturdy"
 	const defragmented = "Finished defragmenting"
 	var api client.Client
+	var diagnostics string
 	cronJob := func(c hosted.Component) func(context.Context) (*batchv1.CronJob, error) {
 		return fetch[batchv1.CronJob](box.Client, namespace, h.name(c))
 	}
@@ -53,14 +57,8 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		}
 		return uids
 	}
-	snapshot := func(ctx context.Context, job, file string) {
-		GinkgoHelper()
-		Eventually(ctx, cronJob(hosted.Snapshots)).Should(HaveField("Spec.JobTemplate.Annotations", ContainElement(file)))
-		h.runJob(ctx, hosted.Snapshots, job)
-		Eventually(ctx, h.plane).Should(HaveField("Status.Snapshots", WithTransform(func(all []infrav1.EtcdSnapshot) []infrav1.EtcdSnapshot {
-			return all[:min(1, len(all))]
-		}, ConsistOf(HaveField("File", file)))))
-	}
+	// before and after name snapshots by what has been stored.
+	var before, after string
 
 	BeforeAll(func(ctx context.Context) {
 		startHosting(ctx, nil)
@@ -71,11 +69,13 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		api = workloadClient(ctx, string(h))
 	})
 
-	It("is defragmented member by member", func(ctx context.Context) {
+	It("is defragmented member by member on a schedule", func(ctx context.Context) {
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.DefragmentationSchedule = "0 3 29 2 *" })
+		Eventually(ctx, cronJob(hosted.Defragmentation)).Should(HaveField("Spec.Schedule", "0 3 29 2 *"))
 		Expect(strings.Count(h.runJob(ctx, hosted.Defragmentation, "all"), defragmented)).To(Equal(3))
 	})
 
-	It("serves with one member down, defragments the others, and holds back a change until it is up", func(ctx context.Context) {
+	It("serves with one member down, defragments the others, and holds back a larger quota until it is up", func(ctx context.Context) {
 		down := h.name(hosted.Etcd) + "-0"
 		release := withhold(named(down))
 		Eventually(ctx, h.plane).Should(And(
@@ -87,12 +87,13 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		Expect(strings.Count(h.runJob(ctx, hosted.Defragmentation, "others"), defragmented)).To(Equal(2))
 
 		others := readyMembers(ctx)
-		h.edit(ctx, func(s *hostedSpec) { s.Etcd.CorruptionChecks = new(true) })
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Storage.Size = new(resource.MustParse("3Gi")) })
 		Eventually(ctx, h.plane).Should(reports(clusterv1.RollingOutCondition, metav1.ConditionTrue, infrav1.WaitingForEtcdReason, down))
 		Consistently(ctx, readyMembers, "3s").Should(And(HaveLen(2), Equal(others)))
 		h.expectRolled(ctx, release, hosted.Etcd)
 		Expect(readyMembers(ctx)).NotTo(ContainElement(BeElementOf(others)))
-		Expect(box.Pods.Log(namespace, down)).To(ContainSubstring("initial corruption checking passed"))
+		Expect(box.Run(ctx, "", nil, "kubectl", "get", "pvc", "--namespace", namespace, "--selector", hosted.ComponentLabel+"=etcd",
+			"-o", "jsonpath={.items[*].spec.resources.requests.storage}")).To(Equal("3Gi 3Gi 3Gi"))
 	})
 
 	It("gives a bad flag to one member only, and is repaired through the spec even when all have it", func(ctx context.Context) {
@@ -107,15 +108,9 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		Eventually(ctx, stored(api, "before")).Should(Succeed())
 	})
 
-	It("grows its volumes with no restart", func(ctx context.Context) {
-		h.expectRolled(ctx, func() { h.edit(ctx, func(s *hostedSpec) { s.Etcd.Storage.Size = new(resource.MustParse("2Gi")) }) })
-		Expect(box.Run(ctx, "", nil, "kubectl", "get", "pvc", "--namespace", namespace, "--selector", hosted.ComponentLabel+"=etcd",
-			"-o", "jsonpath={.items[*].spec.resources.requests.storage}")).To(Equal("2Gi 2Gi 2Gi"))
-	})
-
-	It("writes its snapshots in turn, from the last member too when the quorum is lost", func(ctx context.Context) {
-		snapshot(ctx, "take-1", "snapshot-0.db")
-		snapshot(ctx, "take-2", "snapshot-1.db")
+	It("keeps its newest snapshots, taken from the last member too when the quorum is lost", func(ctx context.Context) {
+		h.takeSnapshot(ctx, "take-1")
+		before = h.takeSnapshot(ctx, "take-2")
 		store(ctx, api, "after")
 		Consistently(ctx, readyMembers, "1s").Should(HaveLen(3), "each has had the time to apply that")
 
@@ -126,7 +121,8 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		Eventually(ctx, cronJob(hosted.Snapshots)).Should(HaveField("Spec.JobTemplate.Spec.Template.Spec.Containers",
 			ConsistOf(HaveField("Args", ContainElement(ContainSubstring(last))))))
 		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec.Suspend", HaveValue(BeTrue())))
-		snapshot(ctx, "take-3", "snapshot-0.db")
+		after = h.takeSnapshot(ctx, "take-3")
+		Expect(h.plane(ctx)).To(HaveField("Status.Snapshots", HaveExactElements(HaveField("File", after), HaveField("File", before))))
 		release()
 		h.expectSettled(ctx)
 	})
@@ -138,27 +134,58 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		Expect(replaced(ctx)).To(BeEmpty())
 	})
 
-	It("names a member that has lost its volume, and serves without it", func(ctx context.Context) {
-		member := h.name(hosted.Etcd) + "-0"
-		withhold(named(member)) // Otherwise it might catch up, if the others have a new leader.
-		kubectl(ctx, "delete", "pvc/"+hosted.ClaimName(member), "pod/"+member, "--wait=false")
+	It("replaces a member that has lost its volume, through a crash of the manager, and no other pod", func(ctx context.Context) {
 		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{} })
-		Eventually(ctx, h.plane).Should(And(
-			reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, member+" has lost its volume"),
-			reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
+		member := h.name(hosted.Etcd) + "-0"
+		h.expectRolled(ctx, func() {
+			release := withhold(named(member))
+			kubectl(ctx, "delete", "pvc/"+hosted.ClaimName(member), "pod/"+member, "--wait=false")
+			Eventually(ctx, h.plane).Should(And(
+				reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.ChangingMembersReason, "waiting for "+member),
+				reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
+			store(ctx, api, "meanwhile")
+			var err error
+			diagnostics, err = box.Manager.ExposeMetrics(ctx)
+			Expect(err).NotTo(HaveOccurred())
+			release()
+		}, hosted.Etcd)
+		Expect(box.Run(ctx, "", nil, "kubectl", "get", "events", "--namespace", namespace, "--field-selector", "reason="+infrav1.EtcdChangedReason)).
+			To(ContainSubstring("removing " + member))
+		Eventually(ctx, stored(api, "meanwhile")).Should(Succeed())
 	})
 
-	It("serves nothing once most members have, and keeps its snapshots from them", func(ctx context.Context) {
-		member := h.name(hosted.Etcd) + "-1"
-		kubectl(ctx, "delete", "pvc/"+hosted.ClaimName(member), "pod/"+member, "--wait=false")
-		Eventually(ctx, h.plane).Should(reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, member+" have lost their volumes"))
+	It("has the metrics for its alerts", func(ctx context.Context) {
+		kubectl(ctx, "create", "serviceaccount", "scraper")
+		kubectl(ctx, "create", "clusterrolebinding", "scraper", "--clusterrole", "cluster-admin", "--serviceaccount", namespace+":scraper")
+		token, err := box.Run(ctx, "", nil, "kubectl", "create", "token", "scraper", "--namespace", namespace)
+		Expect(err).NotTo(HaveOccurred())
+		Eventually(ctx, func(g Gomega) {
+			plane, planeErr := h.plane(ctx)
+			scraped, err := sandbox.Scrape(ctx, "https://"+diagnostics+"/metrics", strings.TrimSpace(token))
+			g.Expect(errors.Join(planeErr, err)).To(Succeed())
+			gauge := func(name string) float64 { return scraped.Sum("vesper_hosted_"+name, "control_plane="+plane.Name) }
+			g.Expect(gauge("etcd_has_quorum")).To(BeEquivalentTo(1))
+			g.Expect(gauge("etcd_quota_bytes")).To(BeEquivalentTo(1<<30), "a third of the volume")
+			g.Expect(gauge("etcd_size_bytes")).To(BeNumerically(">", 0))
+			g.Expect(gauge("snapshot_timestamp_seconds")).To(BeEquivalentTo(plane.Status.Snapshots[0].Time.Unix()))
+			g.Expect(gauge("snapshot_max_age_seconds")).To(BeNumerically(">", 0))
+			g.Expect(time.Unix(int64(gauge("certificate_expiry_timestamp_seconds")), 0)).To(BeTemporally("~", time.Now().AddDate(1, 0, 0), 48*time.Hour))
+		}).Should(Succeed())
+	})
+
+	It("serves nothing once most members have lost theirs, and keeps its snapshots from them", func(ctx context.Context) {
+		first, second := h.name(hosted.Etcd)+"-0", h.name(hosted.Etcd)+"-1"
+		withhold(func(pod *corev1.Pod) bool { return pod.Name == first || pod.Name == second })
+		Eventually(ctx, readyMembers).Should(BeEmpty())
+		kubectl(ctx, "delete", "pvc/"+hosted.ClaimName(first), "pvc/"+hosted.ClaimName(second), "pod/"+first, "pod/"+second, "--wait=false")
+		Eventually(ctx, h.plane).Should(reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, second+" have lost their volumes"))
 		Eventually(ctx, h.pods).WithArguments(hosted.APIServer).Should(BeEmpty())
 		Expect(cronJob(hosted.Snapshots)(ctx)).To(HaveField("Spec", And(HaveField("Suspend", HaveValue(BeTrue())),
 			HaveField("JobTemplate.Spec.Template.Spec.Containers", ConsistOf(HaveField("Args", ContainElement(ContainSubstring(h.name(hosted.Etcd)+"-2"))))))))
 	})
 
 	It("is restored from a snapshot, those members included", func(ctx context.Context) {
-		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: "snapshot-1.db"} })
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: before} })
 		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "first"))
 		h.expectSettled(ctx)
 		Eventually(ctx, stored(api, "before")).Should(Succeed())
@@ -169,7 +196,7 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 	It("runs on while a pod that never ends holds up a restore", func(ctx context.Context) {
 		change(ctx, box.Client, lastMember, func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/dead-node"} })
 		h.edit(ctx, func(s *hostedSpec) {
-			s.Etcd.Members, s.Etcd.Restore = 1, infrav1.EtcdRestore{ID: "second", Snapshot: "snapshot-0.db"}
+			s.Etcd.Members, s.Etcd.Restore = 1, infrav1.EtcdRestore{ID: "second", Snapshot: after}
 		})
 		Eventually(ctx, h.plane).Should(And(
 			reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.RestoringReason, "etcd-2 does not end"),
@@ -200,7 +227,7 @@ var _ = Describe("A hosted etcd of three members", Label("hosted"), SpecPriority
 		Eventually(ctx, stored(api, "after")).Should(Succeed())
 	})
 
-	It("goes with its cluster, volumes and snapshots included", func(ctx context.Context) {
+	It("goes with its cluster, but for its snapshots and keys", func(ctx context.Context) {
 		kubectl(ctx, "delete", "cluster", string(h), "--timeout", "4m")
 		expectNoParts(ctx)
 	})

@@ -144,11 +144,11 @@ func stored(api client.Client, name string) func(context.Context) error {
 	}
 }
 
-// expectNoParts looks for all that hosted control planes have had in the namespace. A user's own Secret may be left.
+// expectNoParts looks for all that hosted control planes have had in the namespace. Only snapshots and keys may be left.
 func expectNoParts(ctx context.Context) {
 	GinkgoHelper()
 	Eventually(ctx, func() (string, error) {
 		return box.Run(ctx, "", nil, "kubectl", "get", "--namespace", namespace, "-o", "name", "--selector", clusterv1.ClusterNameLabel,
-			"vspherehostedcontrolplanes,statefulsets,deployments,replicasets,pods,services,secrets,configmaps,persistentvolumeclaims,cronjobs,jobs,poddisruptionbudgets")
-	}).Should(BeEmpty())
+			"vspherehostedcontrolplanes,statefulsets,deployments,replicasets,pods,services,secrets,configmaps,persistentvolumeclaims,cronjobs,jobs,poddisruptionbudgets,networkpolicies")
+	}).Should(MatchRegexp(`^(secret/.*-keys\n|persistentvolumeclaim/.*-snapshots\n)*$`))
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/addons"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vpa"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/pods"
@@ -56,7 +60,10 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		h                  hostedCluster = "lean"
 		oldVersion, newest               = "v1.35.4", "v1.36.3"
 	)
-	var api client.Client
+	var (
+		api    client.Client
+		agents *pods.Node
+	)
 	variables := map[string]string{"KUBERNETES_VERSION": oldVersion, "ETCD_MEMBER_COUNT": "1", "REGISTRY_K8S_IO_MIRROR": "mirror.example/k8s"}
 	cluster := func(ctx context.Context) (*clusterv1.Cluster, error) {
 		return fetch[clusterv1.Cluster](box.Client, namespace, string(h))(ctx)
@@ -69,8 +76,13 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		startHosting(ctx, nil)
+		startHosting(ctx, map[string]string{"REGISTRY_K8S_IO_MIRROR": variables["REGISTRY_K8S_IO_MIRROR"]})
 		kubectl(ctx, "label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
+		DeferCleanup(func() {
+			if agents != nil {
+				agents.Stop()
+			}
+		})
 	})
 
 	It("is warned of the missing role, and has its VSphereCluster provisioned without an endpoint", func(ctx context.Context) {
@@ -91,9 +103,61 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 			HaveField("Versions", ConsistOf(clusterv1.StatusVersion{Version: oldVersion, Replicas: 1})))))
 		Expect(cluster(ctx)).To(HaveField("Spec.ControlPlaneEndpoint", BeEquivalentTo(plane.Spec.ControlPlaneEndpoint)))
 		api, variables["CONTROL_PLANE_ENDPOINT_PORT"] = workloadClient(ctx, string(h)), fmt.Sprint(plane.Spec.ControlPlaneEndpoint.Port)
+		agents = box.Pods.StartWorkload(api, addons.AgentLabels())
 	})
 
-	It("has kube-proxy, CoreDNS, the cloud provider and CSI on its workers, and a way from its pods to the API server", func(ctx context.Context) {
+	It("calls a webhook and a kubelet through its agents, and dials neither without them", func(ctx context.Context) {
+		server := startWorkerServer()
+		admit, logs := server.asWebhook(ctx, api), server.asKubelet(ctx, h, api)
+		Eventually(ctx, admit).Should(MatchError(ContainSubstring("the webhook has answered")))
+		Eventually(ctx, logs).Should(BeEquivalentTo("a line of the log"))
+
+		DeferCleanup(agents.Withhold(everyPod))
+		Eventually(ctx, admit).Should(MatchError(ContainSubstring("No agent available")))
+		before := server.requests.Load()
+		_, err := logs(ctx)
+		Expect(err).To(HaveOccurred())
+		Expect(admit(ctx)).To(MatchError(ContainSubstring("No agent available")))
+		Expect(server.requests.Load()).To(Equal(before))
+		kubectl(ctx, "annotate", "vspherehostedcontrolplane", string(h), "example.com/look=again")
+		Eventually(ctx, h.plane).Should(reports(infrav1.TunnelReadyCondition, metav1.ConditionFalse, infrav1.NoAgentReason))
+	})
+
+	It("takes no agent without the agents' certificate, not even its own admin", func(ctx context.Context) {
+		own, err := h.secret("konnectivity-agent-certs")(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		admin := workloadConfig(ctx, string(h))
+		Expect(h.connectAsAgent(ctx, own.Data["client.crt"], own.Data["client.key"])).To(Succeed())
+		Expect(h.connectAsAgent(ctx, nil, nil)).To(MatchError(ContainSubstring("certificate required")))
+		Expect(h.connectAsAgent(ctx, admin.CertData, admin.KeyData)).To(MatchError(ContainSubstring("unknown certificate authority")))
+	})
+
+	It("gets the tunnel in place after its agents, and is fenced once it has it and the role is renewed", func(ctx context.Context) {
+		startAgents := agents.Withhold(everyPod)
+		DeferCleanup(startAgents)
+		Expect(box.Manager.CrashAll(ctx, func() { h.removeIsolation(ctx, api) })).To(Succeed())
+		replaced := h.noteServers(ctx)
+		Eventually(ctx, h.plane).Should(And(
+			reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.RoleOutdatedReason, "hosted-control-plane-role.yaml"),
+			reports(infrav1.TunnelReadyCondition, metav1.ConditionFalse, infrav1.StartingAgentsReason, "ImagePullBackOff")))
+		Expect(replaced(ctx)).To(BeEmpty())
+		Expect(h.service(ctx)).To(And(HaveField("OwnerReferences", ConsistOf(HaveField("Kind", "Cluster"))), HaveField("Spec.Ports", HaveLen(2))))
+
+		startServer := withhold(func(pod *corev1.Pod) bool { return hosted.HasTunnel(pod) })
+		startAgents()
+		Expect(box.GrantHostedRole(ctx)).To(Succeed())
+		policy := fetch[networkingv1.NetworkPolicy](box.Client, namespace, h.name(hosted.APIServer))
+		Eventually(ctx, h.plane).Should(HaveField("Annotations", HaveKey(infrav1.UpdateAdmittedAnnotation)))
+		Eventually(ctx, policy).Should(HaveField("Spec.Egress", ConsistOf(BeZero())), "the old API server still dials directly")
+
+		startServer()
+		Eventually(ctx, h.plane).Should(tunnelWorks)
+		h.expectSettled(ctx)
+		Expect(replaced(ctx)).To(ConsistOf(hosted.APIServer))
+		Expect(policy(ctx)).To(HaveField("Spec.Egress", BeEmpty()))
+	})
+
+	It("has kube-proxy, CoreDNS and CSI's plug-in but no vCenter account on its workers, and a way from its pods to the API server", func(ctx context.Context) {
 		on := func(app string) OmegaMatcher {
 			return And(HaveField("Name", HavePrefix(app)), HaveField("Spec.NodeName", HavePrefix(string(h)+"-md-0")))
 		}
@@ -101,7 +165,8 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 			var all corev1.PodList
 			err := api.List(ctx, &all)
 			return all.Items, err
-		}).Should(ContainElements(on("kube-proxy"), on("kube-proxy"), on("coredns"), on("coredns"), on("vsphere-cloud-controller-manager"), on("vsphere-csi-controller")))
+		}).Should(ContainElements(on("kube-proxy"), on("kube-proxy"), on("coredns"), on("coredns"), on("vsphere-csi-node")))
+		h.expectCSIBeside(ctx, api)
 		Expect(kubeProxy(ctx)).To(runs("kube-proxy:" + oldVersion))
 		Expect(fetch[corev1.Service](api, metav1.NamespaceSystem, "kube-dns")(ctx)).To(HaveField("Spec.ClusterIP", "10.96.0.10"))
 		Expect(fetch[discoveryv1.EndpointSlice](api, metav1.NamespaceDefault, "kubernetes")(ctx)).
@@ -126,11 +191,11 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		budget := fetch[policyv1.PodDisruptionBudget](box.Client, namespace, h.name(hosted.APIServer))
 		change(ctx, box.Client, budget, func(b *policyv1.PodDisruptionBudget) { b.Spec.MaxUnavailable = new(intstr.FromInt32(0)) })
 		kubectl(ctx, "set", "image", "deployment/"+h.name(hosted.Scheduler), "scheduler=other")
-		kubectl(ctx, "delete", "cronjob", h.name(hosted.Defragmentation))
+		kubectl(ctx, "delete", "cronjob", h.name(hosted.Snapshots))
 
 		Eventually(ctx, budget).Should(HaveField("Status.DisruptionsAllowed", BeEquivalentTo(1)), "a single replica blocks no drain")
 		Eventually(ctx, h.deployment(hosted.Scheduler)).Should(runs("kube-scheduler:" + oldVersion))
-		kubectl(ctx, "wait", "cronjob", h.name(hosted.Defragmentation), "--for", "create", "--timeout", "4m")
+		kubectl(ctx, "wait", "cronjob", h.name(hosted.Snapshots), "--for", "create", "--timeout", "4m")
 		h.expectSettled(ctx)
 		versions := func(ctx context.Context) (string, error) {
 			return box.Run(ctx, "", nil, "kubectl", "get", "--namespace", namespace, "-o", "jsonpath={.items[*].metadata.resourceVersion}",
@@ -143,8 +208,9 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		}, "1m").Should(Succeed())
 	})
 
-	It("lets a token from an OIDC issuer log in, and rolls only the API server for that", func(ctx context.Context) {
-		issuer := startIssuer()
+	It("reaches an OIDC issuer only through its agents, lets its token log in, and rolls only the API server for that", func(ctx context.Context) {
+		issuer, startAgents := startIssuer(), agents.Withhold(everyPod)
+		DeferCleanup(startAgents)
 		h.expectRolled(ctx, func() {
 			h.edit(ctx, func(s *hostedSpec) {
 				s.APIServer.OIDC = &infrav1.HostedOIDC{
@@ -159,6 +225,9 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 			config.BearerToken = token
 			return kubernetes.NewForConfigOrDie(config).AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 		}
+		_, err := logIn(ctx, issuer.token("kubectl", "a"))
+		Expect(err).To(MatchError(apierrors.IsUnauthorized, "IsUnauthorized"))
+		startAgents()
 		Eventually(ctx, logIn).WithArguments(issuer.token("kubectl", "a")).
 			Should(HaveField("Status.UserInfo", And(HaveField("Username", "$$corp:ada"), HaveField("Groups", ContainElement("team:ops")))))
 		for _, token := range []string{issuer.token("other", "a"), issuer.token("kubectl", "b")} {
@@ -167,19 +236,24 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		}
 	})
 
-	It("names a Secret that is missing, and rolls only the pods that mount it when it comes or changes", func(ctx context.Context) {
+	It("names a Secret that is missing or not its own, and rolls only the pods that mount it when it comes or changes", func(ctx context.Context) {
 		h.edit(ctx, func(s *hostedSpec) { s.Scheduler.ExtraSecrets = []string{"lean-profiles"} })
 		Eventually(ctx, h.plane).Should(reports(infrav1.SchedulerReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, "lean-profiles", "not found"))
-		h.expectRolled(ctx, func() { kubectl(ctx, "create", "secret", "generic", "lean-profiles", "--from-literal", "a=1") }, hosted.Scheduler)
+		kubectl(ctx, "create", "secret", "generic", "lean-profiles", "--from-literal", "a=1")
+		label := clusterv1.ClusterNameLabel + "=" + string(h)
+		Eventually(ctx, h.plane).Should(reports(infrav1.SchedulerReadyCondition, metav1.ConditionFalse, infrav1.NotAllowedReason, "lean-profiles", label))
+		h.expectRolled(ctx, func() { kubectl(ctx, "label", "secret", "lean-profiles", label) }, hosted.Scheduler)
 		h.expectRolled(ctx, func() {
 			change(ctx, box.Client, h.secret("profiles"), func(s *corev1.Secret) { s.Data["a"] = []byte("2") })
 		}, hosted.Scheduler)
 	})
 
 	It("keeps its old pod through a flag that the program refuses, and shows the program's words", func(ctx context.Context) {
-		h.edit(ctx, func(s *hostedSpec) { s.Scheduler.ExtraArgs = []infrav1.HostedArg{{Name: "no-such-flag", Value: "1"}} })
+		h.edit(ctx, func(s *hostedSpec) {
+			s.Scheduler.ExtraArgs = []infrav1.HostedArg{{Name: "kube-api-qps", Value: "many"}}
+		})
 		Eventually(ctx, h.plane).Should(And(
-			reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.WaitingForPodsReason, "unknown flag: --no-such-flag"),
+			reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.WaitingForPodsReason, `invalid argument "many"`),
 			reports(clusterv1.AvailableCondition, metav1.ConditionTrue, clusterv1.AvailableReason)))
 		h.edit(ctx, func(s *hostedSpec) { s.Scheduler.ExtraArgs = nil })
 		h.expectSettled(ctx)
@@ -251,7 +325,9 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		}
 		before, err := workers(ctx)
 		Expect(err).NotTo(HaveOccurred())
-		h.runJob(ctx, hosted.Snapshots, "now")
+		// It has the name that an earlier Vesper gave it.
+		snapshots := volume(ctx, h.name(hosted.Snapshots))
+		Expect(os.Rename(filepath.Join(snapshots, h.takeSnapshot(ctx, "now")), filepath.Join(snapshots, "snapshot-0.db"))).To(Succeed())
 		store(ctx, api, "later")
 
 		// The sandbox gives each new claim an empty folder. The finalizer would keep the old one for its Pod.
@@ -268,16 +344,22 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		release()
 		Eventually(ctx, h.plane).Should(reports(infrav1.EtcdReadyCondition, metav1.ConditionFalse, infrav1.VolumesLostReason, "has an empty volume"))
 
+		for _, folder := range []string{"restore-stale", "original"} {
+			Expect(os.MkdirAll(filepath.Join(volume(ctx, claim.Name), folder), 0o700)).To(Succeed())
+		}
 		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: "snapshot-0.db"} })
 		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "first"))
 		h.expectSettled(ctx)
 		Eventually(ctx, stored(api, "later")).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
 		kubectl(ctx, "wait", "machines,clusters", "--all", "--for", "condition=Available", "--timeout", "4m")
 		Expect(workers(ctx)).To(Equal(before))
+		Expect(filepath.Join(volume(ctx, claim.Name), "restore-stale")).NotTo(BeADirectory())
 	})
 
-	It("keeps its data when only the control plane is deleted, and refuses an older version for that data", func(ctx context.Context) {
+	It("keeps its data and its Service when only the control plane is deleted, and refuses an older version for that data", func(ctx context.Context) {
 		store(ctx, api, "kept")
+		service, err := h.service(ctx)
+		Expect(err).NotTo(HaveOccurred())
 		kubectl(ctx, "delete", "vspherehostedcontrolplane", string(h), "--cascade=foreground", "--timeout", "4m")
 		Expect(h.pods(ctx, hosted.Etcd)).To(BeEmpty())
 
@@ -288,11 +370,13 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		h.edit(ctx, func(s *hostedSpec) { s.Version = newest })
 		h.expectSettled(ctx)
 		Expect(stored(api, "kept")(ctx)).To(Succeed())
+		Expect(h.service(ctx)).To(HaveField("UID", service.UID))
 		expectRunning(ctx, string(h), 1)
 	})
 
 	It("is deleted, and leaves nothing behind", func(ctx context.Context) {
 		kubectl(ctx, "delete", "cluster", string(h), "--timeout", "4m")
+		kubectl(ctx, "delete", "secret", "lean-profiles", "--ignore-not-found")
 		expectNothingLeft(ctx, string(h))
 		expectNoParts(ctx)
 	})

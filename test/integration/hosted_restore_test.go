@@ -2,7 +2,6 @@ package integration_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"net/netip"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
@@ -26,6 +24,7 @@ type hostedBackup struct {
 	cluster   *clusterv1.Cluster
 	plane     *infrav1.VSphereHostedControlPlane
 	caSecrets []*corev1.Secret
+	keys      *corev1.Secret
 	claims    []*corev1.PersistentVolumeClaim
 }
 
@@ -74,7 +73,9 @@ var _ = Describe("Hosted control planes, with the feature gate off", Label("host
 	all := func(list client.ObjectList) func() (client.ObjectList, error) {
 		return komega.ObjectList(list, client.InNamespace(namespace))
 	}
-	state := func(value string) OmegaMatcher { return HaveField("Data", ConsistOf(BeEquivalentTo(value))) }
+	state := func(value string) OmegaMatcher {
+		return HaveField("Data", HaveKeyWithValue("initial-cluster-state", BeEquivalentTo(value)))
+	}
 	replicas := func(n int) OmegaMatcher { return HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(n))) }
 	expectStopped := func(plane client.Object, words string, claims int) {
 		GinkgoHelper()
@@ -122,7 +123,8 @@ var _ = Describe("Hosted control planes, with the feature gate off", Label("host
 		Eventually(komega.Object(kubeconfig)).Should(HaveField("Data", ConsistOf(Not(MatchRegexp("tokenFile|proxy-url")))))
 		Consistently(komega.Object(kubeconfig), "500ms").Should(HaveField("ResourceVersion", kubeconfig.ResourceVersion))
 
-		backup = hostedBackup{cluster: backUp(cluster), plane: backUp(plane)}
+		keys := &corev1.Secret{ObjectMeta: named(hosted.Plane{Cluster: cluster}.NewSeries().KeysSecret())}
+		backup = hostedBackup{cluster: backUp(cluster), plane: backUp(plane), keys: backUp(keys)}
 		for _, suffix := range []string{"ca", "etcd", "proxy", "sa"} {
 			backup.caSecrets = append(backup.caSecrets, backUp(secret(suffix)))
 		}
@@ -131,12 +133,14 @@ var _ = Describe("Hosted control planes, with the feature gate off", Label("host
 		}
 	})
 
-	It("wait for their CAs and each claim when they are restored first, and get their owners back", func() {
+	It("wait for their CAs, their keys and each claim when they are restored first, and get their owners back", func() {
 		plane, cluster := restoreHere(backup.plane)[0], restoreHere(backup.cluster)[0]
 		Eventually(komega.Object(plane)).Should(haveCondition(infrav1.CertificatesReadyCondition, metav1.ConditionFalse, clusterv1.NotReadyReason, "prod-ca is gone"))
 		Expect(all(&corev1.SecretList{})()).To(HaveField("Items", BeEmpty()))
 
 		caSecrets := restoreHere(backup.caSecrets...)
+		Eventually(komega.Object(plane)).Should(haveCondition(infrav1.CertificatesReadyCondition, metav1.ConditionFalse, infrav1.KeysMissingReason, backup.keys.Name))
+		restoreHere(backup.keys)
 		expectStopped(plane, "none of its volumes", 0)
 		restoreHere(backup.claims[0])
 		expectStopped(plane, "1 of its 3 claims", 1)
@@ -152,8 +156,9 @@ var _ = Describe("Hosted control planes, with the feature gate off", Label("host
 		}
 	})
 
-	It("serve nothing when only their CAs come back", func() {
+	It("serve nothing when only their CAs and keys come back", func() {
 		restoreHere(backup.caSecrets...)
+		restoreHere(backup.keys)
 		restoreHere(backup.cluster)
 		written := backup.plane.DeepCopy()
 		written.Annotations, written.Finalizers = nil, nil
@@ -166,41 +171,5 @@ var _ = Describe("Hosted control planes, with the feature gate off", Label("host
 			delete(object.GetAnnotations(), infrav1.EtcdDataAnnotation)
 		}
 		expectStopped(restoreHere(old...)[1], "none of its volumes", 0)
-	})
-
-	It("keep a sole member that runs without the state, until some other change", func() {
-		cluster, plane := startHosted(1)
-		set := etcd()
-		observe := func(revision string) {
-			GinkgoHelper()
-			Eventually(komega.UpdateStatus(set, func() {
-				set.Status = appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, UpdateRevision: revision, Replicas: 1}
-			})).Should(Succeed())
-		}
-		edit(cluster, func() { cluster.Spec.Paused = new(true) })
-		Eventually(komega.Object(plane)).Should(haveCondition(clusterv1.PausedCondition, metav1.ConditionTrue, clusterv1.PausedReason))
-		edit(set, func() {
-			old := hosted.WithoutState(&hosted.EtcdStatefulSet(hosted.Plane{Cluster: cluster, Spec: plane.Spec, Data: hosted.Data{Members: 1}}).Spec.Template)
-			old.Annotations = set.Spec.Template.Annotations
-			text, err := json.Marshal(old)
-			Expect(err).NotTo(HaveOccurred())
-			set.Spec.Template, set.Annotations["vsphere.infrastructure.cluster.x-k8s.io/template"] = *old, hosted.Digest(text)
-		})
-		observe("old")
-		template := *set.Spec.Template.DeepCopy()
-		template.Labels[appsv1.StatefulSetRevisionLabel] = "old"
-		member := runPod("prod-etcd-0", template)
-
-		edit(cluster, func() { cluster.Spec.Paused = nil })
-		Eventually(komega.Object(set)).Should(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Args", ContainElement(HavePrefix("--initial-cluster-state"))))))
-		observe("new")
-		Consistently(komega.Get(member), "1s").Should(Succeed())
-		Expect(komega.Get(plane)()).To(Succeed())
-		Expect(conditions.GetMessage(plane, clusterv1.RollingOutCondition)).NotTo(ContainSubstring("etcd"))
-
-		edit(plane, func() { plane.Spec.Etcd.CorruptionChecks = new(true) })
-		Eventually(komega.Object(set)).Should(HaveField("Generation", set.Generation+1))
-		observe("newer")
-		expectGone(member)
 	})
 })

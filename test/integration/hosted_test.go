@@ -22,6 +22,7 @@ func draftHosted() *infrav1.VSphereHostedControlPlane {
 var _ = Describe("A hosted control plane", Label("hosted"), func() {
 	It("has defaults", func() {
 		plane := draftHosted()
+		plane.Spec.Etcd.Snapshots = nil
 		create(plane)
 		Expect(plane.Spec).To(And(
 			HaveField("Replicas", HaveValue(BeEquivalentTo(2))), HaveField("Service.Type", corev1.ServiceTypeLoadBalancer),
@@ -48,10 +49,25 @@ var _ = Describe("A hosted control plane", Label("hosted"), func() {
 			s.Etcd.ExtraArgs = []infrav1.HostedArg{{Name: "initial-cluster-state", Value: "new"}}
 		}, "etcd.extraArgs[0]", "data"),
 		Entry("a restore with no snapshots", func(s *infrav1.HostedSettings) {
-			s.Etcd.Snapshots, s.Etcd.Restore = nil, infrav1.EtcdRestore{ID: "a", Snapshot: "a.db"}
+			s.Etcd.Snapshots.Disabled, s.Etcd.Restore = new(true), infrav1.EtcdRestore{ID: "a", Snapshot: "a.db"}
 		}, "etcd.restore", "etcd.snapshots"),
+		Entry("a bucket in the endpoint", func(s *infrav1.HostedSettings) {
+			s.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: "s3.example/backups", Bucket: "backups", SecretName: "s3"}
+		}, "s3.endpoint", "without the bucket"),
+		Entry("a folder in the bucket", func(s *infrav1.HostedSettings) {
+			s.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: "s3.example", Bucket: "backups/prod", SecretName: "s3"}
+		}, "s3.bucket", "prefix"),
+		Entry("a rotation of keys that are not in use", func(s *infrav1.HostedSettings) {
+			s.Encryption.Rotation, s.APIServer.ExtraArgs = "a", []infrav1.HostedArg{{Name: "encryption-provider-config", Value: "/etc/extra/a/b"}}
+		}, "encryption.rotation", "extraArgs"),
 		Entry("a path as the snapshot", func(s *infrav1.HostedSettings) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "a", Snapshot: "../a.db"} }, "etcd.restore.snapshot"),
 		Entry("an image as the registry", func(s *infrav1.HostedSettings) { s.ImageRepository = "mirror.example/etcd:3" }, "imageRepository", "registry"),
+		Entry("a registry that the operator has not allowed", func(s *infrav1.HostedSettings) { s.ImageRepository = "https://Other.example/k8s/" },
+			"imageRepository", "other.example/k8s is not allowed", "--allowed-image-repositories"),
+		Entry("a way around the tunnel", func(s *infrav1.HostedSettings) {
+			s.APIServer.ExtraArgs = []infrav1.HostedArg{{Name: "v", Value: "2"}, {Name: "--egress_selector_config_file"}}
+		}, "apiServer.extraArgs[1]", "--egress-selector-config-file", "--allowed-hosted-args"),
+		Entry("one port for the endpoint and the tunnel", func(s *infrav1.HostedSettings) { s.Service.TunnelPort = 6443 }, "service.tunnelPort", "differ"),
 		Entry("a plain issuer", func(s *infrav1.HostedSettings) {
 			s.APIServer.OIDC = &infrav1.HostedOIDC{IssuerURL: "http://a.example", ClientID: "a"}
 		}, "oidc.issuerURL", "https"),
@@ -92,10 +108,25 @@ var _ = Describe("A hosted control plane", Label("hosted"), func() {
 		Entry("of host", func(s *hostedSpec) { s.ControlPlaneEndpoint.Host = "other.example" }, "controlPlaneEndpoint.host", "kubelet"),
 		Entry("of port", func(s *hostedSpec) { s.ControlPlaneEndpoint.Port = 443 }, "controlPlaneEndpoint.port", "kubelet"),
 		Entry("of Service", func(s *hostedSpec) { s.Service.Type = corev1.ServiceTypeNodePort }, "service.type"),
-		Entry("of members", func(s *hostedSpec) { s.Etcd.Members = 5 }, "etcd.members", "restore"),
 		Entry("to a smaller volume", func(s *hostedSpec) { s.Etcd.Storage.Size = new(resource.MustParse("1Gi")) }, "etcd.storage.size", "shrink"),
 		Entry("of storage class", func(s *hostedSpec) { s.Etcd.Snapshots.Storage.StorageClassName = "slow" }, "etcd.snapshots.storage.storageClassName"),
 	)
+
+	It("can change its members, except during a restore", func() {
+		plane := draftHosted()
+		Expect(box.Client.Create(ctx, plane)).To(Succeed())
+		resize := func(members int32) error {
+			plane.Spec.Etcd.Members = members
+			return box.Client.Update(ctx, plane)
+		}
+		Expect(resize(5)).To(Succeed())
+		plane.Spec.Etcd.Restore = infrav1.EtcdRestore{ID: "a", Snapshot: "a.db"}
+		Expect(resize(3)).To(Succeed())
+		Expect(resize(1)).To(beRefused("spec.etcd.members", "until the restore a is done"))
+		plane.Status.Restored = "a"
+		Expect(box.Client.Status().Update(ctx, plane)).To(Succeed())
+		Expect(resize(1)).To(Succeed())
+	})
 
 	It("can become a NodePort while no load balancer has given it an address", func() {
 		plane := draftHosted()

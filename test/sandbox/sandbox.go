@@ -53,7 +53,7 @@ func Start(ctx context.Context, managerArgs ...string) (*Sandbox, error) {
 
 // StartBeside starts another empty management cluster, for the same vCenter and guests.
 func (s *Sandbox) StartBeside(ctx context.Context) (*Sandbox, error) {
-	return (&Sandbox{VCenter: s.VCenter, Guests: s.Guests}).launch(ctx, s.kubelet.managerArgs)
+	return (&Sandbox{VCenter: s.VCenter, Guests: s.Guests, hosting: s.hosting}).launch(ctx, s.kubelet.managerArgs)
 }
 
 // StartHosting is Start for a management cluster that also runs Pods, such as those of hosted control planes.

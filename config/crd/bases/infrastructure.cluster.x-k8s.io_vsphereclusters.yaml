@@ -89,6 +89,11 @@ spec:
                     x-kubernetes-list-map-keys:
                     - server
                     x-kubernetes-list-type: map
+                  hostedCSI:
+                    description: |-
+                      hostedCSI runs CSI's controller beside the cluster's VSphereHostedControlPlane, and gives the workload cluster no account at all.
+                      It needs nodes.noCloudProvider.
+                    type: boolean
                   secretName:
                     description: |-
                       secretName names a Secret in the cluster's namespace, with the keys username and password. The workload cluster's
@@ -659,6 +664,11 @@ spec:
                     x-kubernetes-list-map-keys:
                     - server
                     x-kubernetes-list-type: map
+                  hostedCSI:
+                    description: |-
+                      hostedCSI runs CSI's controller beside the cluster's VSphereHostedControlPlane, and gives the workload cluster no account at all.
+                      It needs nodes.noCloudProvider.
+                    type: boolean
                   secretName:
                     description: |-
                       secretName names a Secret in the cluster's namespace, with the keys username and password. The workload cluster's

@@ -114,6 +114,11 @@ spec:
                             x-kubernetes-list-map-keys:
                             - server
                             x-kubernetes-list-type: map
+                          hostedCSI:
+                            description: |-
+                              hostedCSI runs CSI's controller beside the cluster's VSphereHostedControlPlane, and gives the workload cluster no account at all.
+                              It needs nodes.noCloudProvider.
+                            type: boolean
                           secretName:
                             description: |-
                               secretName names a Secret in the cluster's namespace, with the keys username and password. The workload cluster's
@@ -554,6 +559,11 @@ spec:
                             x-kubernetes-list-map-keys:
                             - server
                             x-kubernetes-list-type: map
+                          hostedCSI:
+                            description: |-
+                              hostedCSI runs CSI's controller beside the cluster's VSphereHostedControlPlane, and gives the workload cluster no account at all.
+                              It needs nodes.noCloudProvider.
+                            type: boolean
                           secretName:
                             description: |-
                               secretName names a Secret in the cluster's namespace, with the keys username and password. The workload cluster's

@@ -85,7 +85,8 @@ spec:
                     x-kubernetes-list-type: set
                   extraArgs:
                     description: extraArgs add flags, or replace the default ones
-                      of the same name. A name may be repeated.
+                      of the same name. A name may be repeated. A flag that could
+                      reach outside the cluster is refused.
                     items:
                       description: HostedArg is one flag.
                       properties:
@@ -108,7 +109,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   extraSecrets:
                     description: extraSecrets name Secrets in this namespace, for
-                      flags that take files. Each is mounted at /etc/extra/NAME.
+                      flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                      and is mounted at /etc/extra/NAME.
                     items:
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -220,7 +222,8 @@ spec:
                 properties:
                   extraArgs:
                     description: extraArgs add flags, or replace the default ones
-                      of the same name. A name may be repeated.
+                      of the same name. A name may be repeated. A flag that could
+                      reach outside the cluster is refused.
                     items:
                       description: HostedArg is one flag.
                       properties:
@@ -243,7 +246,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   extraSecrets:
                     description: extraSecrets name Secrets in this namespace, for
-                      flags that take files. Each is mounted at /etc/extra/NAME.
+                      flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                      and is mounted at /etc/extra/NAME.
                     items:
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -274,6 +278,16 @@ spec:
                         type: object
                     type: object
                 type: object
+              encryption:
+                description: encryption rotates the key that Secrets are encrypted
+                  with in etcd.
+                properties:
+                  rotation:
+                    description: rotation is any text, such as today's date. Each
+                      change to it makes a new key, and encrypts every Secret again.
+                    maxLength: 128
+                    type: string
+                type: object
               etcd:
                 default: {}
                 description: etcd configures the cluster's etcd.
@@ -281,17 +295,18 @@ spec:
                   corruptionChecks:
                     description: corruptionChecks makes members compare hashes of
                       their data at startup, after each compaction, and every four
-                      hours.
+                      hours. It defaults to true.
                     type: boolean
                   defragmentationSchedule:
                     description: |-
-                      defragmentationSchedule is when the ready members are defragmented, one after another, in cron's format and UTC.
-                      It defaults to a time on Sunday that differs between clusters.
+                      defragmentationSchedule is when the ready members are defragmented, the leader last, in cron's format and UTC.
+                      Without it, they are defragmented when half of their space is free. Near the quota, they are in either case.
                     maxLength: 128
                     type: string
                   extraArgs:
                     description: extraArgs add flags, or replace the default ones
-                      of the same name. A name may be repeated.
+                      of the same name. A name may be repeated. A flag that could
+                      reach outside the cluster is refused.
                     items:
                       description: HostedArg is one flag.
                       properties:
@@ -314,7 +329,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   extraSecrets:
                     description: extraSecrets name Secrets in this namespace, for
-                      flags that take files. Each is mounted at /etc/extra/NAME.
+                      flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                      and is mounted at /etc/extra/NAME.
                     items:
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -324,8 +340,9 @@ spec:
                     x-kubernetes-list-type: set
                   members:
                     default: 3
-                    description: members is the number of etcd members. It can change
-                      only together with a restore.
+                    description: members is the number of etcd members. Each needs
+                      a node of its own. They join or leave one at a time, while etcd
+                      serves.
                     enum:
                     - 1
                     - 3
@@ -365,7 +382,8 @@ spec:
                         pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
                         type: string
                       snapshot:
-                        description: snapshot is a file's name on the snapshot volume.
+                        description: snapshot is a file's name on the snapshot volume,
+                          or a name from vesper-backup list.
                         maxLength: 255
                         pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                         type: string
@@ -374,21 +392,66 @@ spec:
                     - snapshot
                     type: object
                   snapshots:
-                    description: snapshots schedules snapshots to a volume.
+                    default: {}
+                    description: snapshots schedules snapshots to a volume, and to
+                      S3. They are on by default.
                     properties:
                       claimName:
                         description: claimName names a PersistentVolumeClaim of yours
-                          to use instead of storage. It is never deleted.
+                          to use instead of storage. It needs the label cluster.x-k8s.io/cluster-name,
+                          and is never deleted.
                         maxLength: 253
                         type: string
+                      disabled:
+                        description: disabled stops snapshots. Those that were taken
+                          stay.
+                        type: boolean
                       keep:
                         default: 3
-                        description: keep is the number of snapshots that are kept.
-                          The volume needs room for one more.
+                        description: keep is the number of snapshots that are kept,
+                          on the volume and in S3. The volume needs room for one more.
                         format: int32
                         maximum: 100
                         minimum: 1
                         type: integer
+                      s3:
+                        description: s3 gets an encrypted copy of each snapshot, with
+                          the CAs and keys that a restore needs.
+                        properties:
+                          bucket:
+                            description: bucket must exist.
+                            maxLength: 255
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be a bucket''s bare name: a folder in
+                                it goes into prefix'
+                              rule: self.trim().matches('^[A-Za-z0-9][A-Za-z0-9._-]{1,61}[A-Za-z0-9]/?$')
+                          endpoint:
+                            description: endpoint is the server, such as https://s3.eu-west-1.amazonaws.com.
+                              A bare host means HTTPS.
+                            maxLength: 512
+                            type: string
+                          prefix:
+                            description: prefix is the folder in the bucket.
+                            maxLength: 512
+                            type: string
+                          region:
+                            description: region defaults to the one that the server
+                              gives for the bucket.
+                            maxLength: 64
+                            type: string
+                          secretName:
+                            description: |-
+                              secretName names a Secret in this namespace with accessKeyID, secretAccessKey, passphrase and, for a private CA, ca.crt.
+                              It needs the label cluster.x-k8s.io/cluster-name. Only the passphrase opens the backups, so keep a copy outside the management cluster.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - bucket
+                        - endpoint
+                        - secretName
+                        type: object
                       schedule:
                         description: schedule is in cron's format and UTC. It defaults
                           to a time of each day that differs between clusters.
@@ -396,8 +459,7 @@ spec:
                         type: string
                       storage:
                         default: {}
-                        description: storage is the volume, which is deleted with
-                          the cluster.
+                        description: storage is the volume, which outlasts the cluster.
                         properties:
                           size:
                             anyOf:
@@ -417,7 +479,8 @@ spec:
                     type: object
                   storage:
                     default: {}
-                    description: storage is each member's volume.
+                    description: storage is each member's volume. A third of it, and
+                      at most 8 GiB, is etcd's quota.
                     properties:
                       size:
                         anyOf:
@@ -436,9 +499,9 @@ spec:
                     type: object
                 type: object
               imagePullSecrets:
-                description: imagePullSecrets name Secrets in this namespace. kube-proxy
-                  and CoreDNS use Secrets of the same names in the workload cluster's
-                  kube-system.
+                description: imagePullSecrets name Secrets in this namespace. The
+                  add-ons on the workers use Secrets of the same names in the workload
+                  cluster's kube-system.
                 items:
                   description: |-
                     LocalObjectReference contains enough information to let you locate the
@@ -460,7 +523,7 @@ spec:
                 x-kubernetes-list-type: atomic
               imageRepository:
                 description: imageRepository replaces registry.k8s.io in every image,
-                  those of kube-proxy and CoreDNS included.
+                  those on the workers included. The operator must have allowed it.
                 maxLength: 256
                 type: string
                 x-kubernetes-validations:
@@ -469,18 +532,20 @@ spec:
                   rule: self.trim().matches('^((https?://)?[A-Za-z0-9.-]+(:[0-9]+)?(/[a-z0-9._-]+)*/?)?$')
               replicas:
                 default: 2
-                description: replicas is the number of API servers, of controller
-                  managers, and of schedulers.
+                description: |-
+                  replicas is the number of API servers, of controller managers, and of schedulers.
+                  0 stops them, and takes a final snapshot.
                 format: int32
                 maximum: 32
-                minimum: 1
+                minimum: 0
                 type: integer
               scheduler:
                 description: scheduler configures kube-scheduler.
                 properties:
                   extraArgs:
                     description: extraArgs add flags, or replace the default ones
-                      of the same name. A name may be repeated.
+                      of the same name. A name may be repeated. A flag that could
+                      reach outside the cluster is refused.
                     items:
                       description: HostedArg is one flag.
                       properties:
@@ -503,7 +568,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   extraSecrets:
                     description: extraSecrets name Secrets in this namespace, for
-                      flags that take files. Each is mounted at /etc/extra/NAME.
+                      flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                      and is mounted at /etc/extra/NAME.
                     items:
                       maxLength: 253
                       pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -545,6 +611,14 @@ spec:
                       read a requested address from them.
                     maxProperties: 64
                     type: object
+                  tunnelPort:
+                    description: |-
+                      tunnelPort is where the workers' Konnectivity agents connect, on the endpoint's host.
+                      It defaults to the load balancer's port plus 1689, which makes 8132 of 6443, or to a free node port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
                   type:
                     default: LoadBalancer
                     description: type is the Service's type.
@@ -596,18 +670,13 @@ spec:
               message: cannot change once there is an endpoint
               rule: self.service.type == oldSelf.service.type || oldSelf.?controlPlaneEndpoint.?host.orValue('')
                 == '' || oldSelf.?controlPlaneEndpoint.?port.orValue(0) == 0
-            - fieldPath: .etcd.members
-              message: can change only together with a new restore, which makes a
-                new etcd cluster
-              rule: self.etcd.members == oldSelf.etcd.members || has(self.etcd.restore)
-                && (!has(oldSelf.etcd.restore) || self.etcd.restore.id != oldSelf.etcd.restore.id)
             - fieldPath: .etcd.restore.id
               message: must be a new one for another snapshot
               rule: '!has(self.etcd.restore) || !has(oldSelf.etcd.restore) || self.etcd.restore
                 == oldSelf.etcd.restore || self.etcd.restore.id != oldSelf.etcd.restore.id'
             - fieldPath: .etcd.restore
-              message: needs etcd.snapshots, whose volume has the snapshot
-              rule: '!has(self.etcd) || !has(self.etcd.restore) || has(self.etcd.snapshots)'
+              message: needs the volume of etcd.snapshots, which are disabled
+              rule: '!has(self.etcd) || !has(self.etcd.restore) || !self.etcd.?snapshots.?disabled.orValue(false)'
           status:
             description: VSphereHostedControlPlaneStatus is what was last seen of
               the pods.
@@ -683,6 +752,10 @@ spec:
                   Cluster API would not drain the workers of a cluster that has no
                   control-plane Machine.
                 type: boolean
+              finalSnapshot:
+                description: finalSnapshot names the snapshot that was taken after
+                  replicas became 0, and the last API server had ended.
+                type: string
               initialization:
                 description: initialization is read by Cluster API.
                 properties:
@@ -707,7 +780,7 @@ spec:
                 description: selector picks the API server's pods.
                 type: string
               snapshots:
-                description: snapshots lists the snapshots whose Jobs still exist,
+                description: snapshots lists the newest 25 snapshots on the volume,
                   newest first.
                 items:
                   description: EtcdSnapshot is one file on the snapshot volume.
@@ -716,7 +789,7 @@ spec:
                       description: file is the name to give in etcd.restore.snapshot.
                       type: string
                     time:
-                      description: time is when the snapshot finished.
+                      description: time is when the snapshot was taken.
                       format: date-time
                       type: string
                   required:

@@ -90,7 +90,8 @@ spec:
                             x-kubernetes-list-type: set
                           extraArgs:
                             description: extraArgs add flags, or replace the default
-                              ones of the same name. A name may be repeated.
+                              ones of the same name. A name may be repeated. A flag
+                              that could reach outside the cluster is refused.
                             items:
                               description: HostedArg is one flag.
                               properties:
@@ -113,7 +114,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           extraSecrets:
                             description: extraSecrets name Secrets in this namespace,
-                              for flags that take files. Each is mounted at /etc/extra/NAME.
+                              for flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                              and is mounted at /etc/extra/NAME.
                             items:
                               maxLength: 253
                               pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -230,7 +232,8 @@ spec:
                         properties:
                           extraArgs:
                             description: extraArgs add flags, or replace the default
-                              ones of the same name. A name may be repeated.
+                              ones of the same name. A name may be repeated. A flag
+                              that could reach outside the cluster is refused.
                             items:
                               description: HostedArg is one flag.
                               properties:
@@ -253,7 +256,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           extraSecrets:
                             description: extraSecrets name Secrets in this namespace,
-                              for flags that take files. Each is mounted at /etc/extra/NAME.
+                              for flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                              and is mounted at /etc/extra/NAME.
                             items:
                               maxLength: 253
                               pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -284,6 +288,17 @@ spec:
                                 type: object
                             type: object
                         type: object
+                      encryption:
+                        description: encryption rotates the key that Secrets are encrypted
+                          with in etcd.
+                        properties:
+                          rotation:
+                            description: rotation is any text, such as today's date.
+                              Each change to it makes a new key, and encrypts every
+                              Secret again.
+                            maxLength: 128
+                            type: string
+                        type: object
                       etcd:
                         default: {}
                         description: etcd configures the cluster's etcd.
@@ -291,17 +306,18 @@ spec:
                           corruptionChecks:
                             description: corruptionChecks makes members compare hashes
                               of their data at startup, after each compaction, and
-                              every four hours.
+                              every four hours. It defaults to true.
                             type: boolean
                           defragmentationSchedule:
                             description: |-
-                              defragmentationSchedule is when the ready members are defragmented, one after another, in cron's format and UTC.
-                              It defaults to a time on Sunday that differs between clusters.
+                              defragmentationSchedule is when the ready members are defragmented, the leader last, in cron's format and UTC.
+                              Without it, they are defragmented when half of their space is free. Near the quota, they are in either case.
                             maxLength: 128
                             type: string
                           extraArgs:
                             description: extraArgs add flags, or replace the default
-                              ones of the same name. A name may be repeated.
+                              ones of the same name. A name may be repeated. A flag
+                              that could reach outside the cluster is refused.
                             items:
                               description: HostedArg is one flag.
                               properties:
@@ -324,7 +340,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           extraSecrets:
                             description: extraSecrets name Secrets in this namespace,
-                              for flags that take files. Each is mounted at /etc/extra/NAME.
+                              for flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                              and is mounted at /etc/extra/NAME.
                             items:
                               maxLength: 253
                               pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -334,8 +351,9 @@ spec:
                             x-kubernetes-list-type: set
                           members:
                             default: 3
-                            description: members is the number of etcd members. It
-                              can change only together with a restore.
+                            description: members is the number of etcd members. Each
+                              needs a node of its own. They join or leave one at a
+                              time, while etcd serves.
                             enum:
                             - 1
                             - 3
@@ -376,7 +394,7 @@ spec:
                                 type: string
                               snapshot:
                                 description: snapshot is a file's name on the snapshot
-                                  volume.
+                                  volume, or a name from vesper-backup list.
                                 maxLength: 255
                                 pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
                                 type: string
@@ -385,22 +403,68 @@ spec:
                             - snapshot
                             type: object
                           snapshots:
-                            description: snapshots schedules snapshots to a volume.
+                            default: {}
+                            description: snapshots schedules snapshots to a volume,
+                              and to S3. They are on by default.
                             properties:
                               claimName:
                                 description: claimName names a PersistentVolumeClaim
-                                  of yours to use instead of storage. It is never
+                                  of yours to use instead of storage. It needs the
+                                  label cluster.x-k8s.io/cluster-name, and is never
                                   deleted.
                                 maxLength: 253
                                 type: string
+                              disabled:
+                                description: disabled stops snapshots. Those that
+                                  were taken stay.
+                                type: boolean
                               keep:
                                 default: 3
                                 description: keep is the number of snapshots that
-                                  are kept. The volume needs room for one more.
+                                  are kept, on the volume and in S3. The volume needs
+                                  room for one more.
                                 format: int32
                                 maximum: 100
                                 minimum: 1
                                 type: integer
+                              s3:
+                                description: s3 gets an encrypted copy of each snapshot,
+                                  with the CAs and keys that a restore needs.
+                                properties:
+                                  bucket:
+                                    description: bucket must exist.
+                                    maxLength: 255
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be a bucket''s bare name: a folder
+                                        in it goes into prefix'
+                                      rule: self.trim().matches('^[A-Za-z0-9][A-Za-z0-9._-]{1,61}[A-Za-z0-9]/?$')
+                                  endpoint:
+                                    description: endpoint is the server, such as https://s3.eu-west-1.amazonaws.com.
+                                      A bare host means HTTPS.
+                                    maxLength: 512
+                                    type: string
+                                  prefix:
+                                    description: prefix is the folder in the bucket.
+                                    maxLength: 512
+                                    type: string
+                                  region:
+                                    description: region defaults to the one that the
+                                      server gives for the bucket.
+                                    maxLength: 64
+                                    type: string
+                                  secretName:
+                                    description: |-
+                                      secretName names a Secret in this namespace with accessKeyID, secretAccessKey, passphrase and, for a private CA, ca.crt.
+                                      It needs the label cluster.x-k8s.io/cluster-name. Only the passphrase opens the backups, so keep a copy outside the management cluster.
+                                    maxLength: 253
+                                    pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                                    type: string
+                                required:
+                                - bucket
+                                - endpoint
+                                - secretName
+                                type: object
                               schedule:
                                 description: schedule is in cron's format and UTC.
                                   It defaults to a time of each day that differs between
@@ -409,8 +473,8 @@ spec:
                                 type: string
                               storage:
                                 default: {}
-                                description: storage is the volume, which is deleted
-                                  with the cluster.
+                                description: storage is the volume, which outlasts
+                                  the cluster.
                                 properties:
                                   size:
                                     anyOf:
@@ -430,7 +494,8 @@ spec:
                             type: object
                           storage:
                             default: {}
-                            description: storage is each member's volume.
+                            description: storage is each member's volume. A third
+                              of it, and at most 8 GiB, is etcd's quota.
                             properties:
                               size:
                                 anyOf:
@@ -450,8 +515,8 @@ spec:
                         type: object
                       imagePullSecrets:
                         description: imagePullSecrets name Secrets in this namespace.
-                          kube-proxy and CoreDNS use Secrets of the same names in
-                          the workload cluster's kube-system.
+                          The add-ons on the workers use Secrets of the same names
+                          in the workload cluster's kube-system.
                         items:
                           description: |-
                             LocalObjectReference contains enough information to let you locate the
@@ -473,7 +538,8 @@ spec:
                         x-kubernetes-list-type: atomic
                       imageRepository:
                         description: imageRepository replaces registry.k8s.io in every
-                          image, those of kube-proxy and CoreDNS included.
+                          image, those on the workers included. The operator must
+                          have allowed it.
                         maxLength: 256
                         type: string
                         x-kubernetes-validations:
@@ -485,7 +551,8 @@ spec:
                         properties:
                           extraArgs:
                             description: extraArgs add flags, or replace the default
-                              ones of the same name. A name may be repeated.
+                              ones of the same name. A name may be repeated. A flag
+                              that could reach outside the cluster is refused.
                             items:
                               description: HostedArg is one flag.
                               properties:
@@ -508,7 +575,8 @@ spec:
                             x-kubernetes-list-type: atomic
                           extraSecrets:
                             description: extraSecrets name Secrets in this namespace,
-                              for flags that take files. Each is mounted at /etc/extra/NAME.
+                              for flags that take files. Each needs the label cluster.x-k8s.io/cluster-name,
+                              and is mounted at /etc/extra/NAME.
                             items:
                               maxLength: 253
                               pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -550,6 +618,14 @@ spec:
                               load balancers read a requested address from them.
                             maxProperties: 64
                             type: object
+                          tunnelPort:
+                            description: |-
+                              tunnelPort is where the workers' Konnectivity agents connect, on the endpoint's host.
+                              It defaults to the load balancer's port plus 1689, which makes 8132 of 6443, or to a free node port.
+                            format: int32
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
                           type:
                             default: LoadBalancer
                             description: type is the Service's type.
@@ -574,8 +650,8 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - fieldPath: .etcd.restore
-                      message: needs etcd.snapshots, whose volume has the snapshot
-                      rule: '!has(self.etcd) || !has(self.etcd.restore) || has(self.etcd.snapshots)'
+                      message: needs the volume of etcd.snapshots, which are disabled
+                      rule: '!has(self.etcd) || !has(self.etcd.restore) || !self.etcd.?snapshots.?disabled.orValue(false)'
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .spec.etcd.restore

@@ -30,8 +30,22 @@ tests:
   - {series: 'vesper_ippool_addresses{pool_namespace="a", pool="bad", state="free"}', values: 1x60}
   - {series: 'vesper_ippool_addresses{pool_namespace="a", pool="good", state="used"}', values: 8x60}
   - {series: 'vesper_ippool_addresses{pool_namespace="a", pool="good", state="free"}', values: 2x60}
+  - {series: 'vesper_hosted_etcd_has_quorum{control_plane_namespace="a", control_plane="bad"}', values: 0x60}
+  - {series: 'vesper_hosted_etcd_has_quorum{control_plane_namespace="a", control_plane="good"}', values: 1x36 0x2 1x20}
+  - {series: 'vesper_hosted_etcd_unready_members{control_plane_namespace="a", control_plane="bad"}', values: 1x60}
+  - {series: 'vesper_hosted_etcd_unready_members{control_plane_namespace="a", control_plane="good"}', values: 0x25 1x10 0x25}
+  - {series: 'vesper_hosted_etcd_size_bytes{control_plane_namespace="a", control_plane="bad"}', values: 81x60}
+  - {series: 'vesper_hosted_etcd_size_bytes{control_plane_namespace="a", control_plane="good"}', values: 79x60}
+  - {series: 'vesper_hosted_etcd_quota_bytes{control_plane_namespace="a", control_plane="bad"}', values: 100x60}
+  - {series: 'vesper_hosted_etcd_quota_bytes{control_plane_namespace="a", control_plane="good"}', values: 100x60}
+  - {series: 'vesper_hosted_snapshot_timestamp_seconds{control_plane_namespace="a", control_plane="bad"}', values: 0x60}
+  - {series: 'vesper_hosted_snapshot_timestamp_seconds{control_plane_namespace="a", control_plane="good"}', values: 0x60}
+  - {series: 'vesper_hosted_snapshot_max_age_seconds{control_plane_namespace="a", control_plane="bad"}', values: 600x60}
+  - {series: 'vesper_hosted_snapshot_max_age_seconds{control_plane_namespace="a", control_plane="good"}', values: 3600x60}
+  - {series: 'vesper_hosted_certificate_expiry_timestamp_seconds{control_plane_namespace="a", control_plane="bad"}', values: 2500000x60}
+  - {series: 'vesper_hosted_certificate_expiry_timestamp_seconds{control_plane_namespace="a", control_plane="good"}', values: 2700000x60}
   promql_expr_test:
-  - expr: count by (alertname, server, pool) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, server, pool, control_plane) (ALERTS{alertstate="firing"})
     eval_time: 39m
     exp_samples:
     - {value: 1, labels: '{alertname="VesperVCenterSessionDown", server="bad"}'}
@@ -42,6 +56,11 @@ tests:
     - {value: 1, labels: '{alertname="VesperWatcherLag", server="bad"}'}
     - {value: 1, labels: '{alertname="VesperProvisioningSlow", server="bad"}'}
     - {value: 1, labels: '{alertname="VesperIPPoolNearlyFull", pool="bad"}'}
+    - {value: 1, labels: '{alertname="VesperHostedEtcdNoQuorum", control_plane="bad"}'}
+    - {value: 1, labels: '{alertname="VesperHostedEtcdMemberDown", control_plane="bad"}'}
+    - {value: 1, labels: '{alertname="VesperHostedEtcdNearlyFull", control_plane="bad"}'}
+    - {value: 1, labels: '{alertname="VesperHostedSnapshotOld", control_plane="bad"}'}
+    - {value: 1, labels: '{alertname="VesperHostedCertificateExpiring", control_plane="bad"}'}
   - expr: count(ALERTS{alertname="VesperManagerAbsent", alertstate="firing"})
     eval_time: 60m
     exp_samples:

@@ -12,6 +12,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/hosted/objects"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/backup"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/steps"
@@ -19,7 +20,10 @@ import (
 
 func TestMain(m *testing.M) { steps.Main(m) }
 
-const version = "v1.36.3"
+const (
+	version = "v1.36.3"
+	series  = backup.Series("a-1a2b3c4d")
+)
 
 var members = []string{"a-etcd-0", "a-etcd-1", "a-etcd-2"}
 
@@ -41,7 +45,10 @@ func newFixture(t *testing.T) *fixture {
 		Reconcile: &loop.Reconcile[*infrav1.VSphereHostedControlPlane]{Context: t.Context(), Object: object, Cluster: &clusterv1.Cluster{ObjectMeta: e.Meta("a")}},
 		Cached:    e.Context.Client, Live: e.Context.Client, Clock: e.Clock, Applied: &objects.Applied{},
 	}}
-	e.Create(f.ca)
+	keys := &corev1.Secret{ObjectMeta: e.Meta(series.KeysSecret())}
+	keys.Labels = hosted.Selector("a")
+	setRecord(&object.ObjectMeta, hosted.Data{Series: series})
+	e.Create(f.ca, keys)
 	return f
 }
 
@@ -56,7 +63,7 @@ func newServed(t *testing.T) *fixture {
 
 func (f *fixture) observe() State {
 	f.T.Helper()
-	s, err := Observe(f.ctx, hosted.Plane{Cluster: f.ctx.Cluster, Spec: f.ctx.Object.Spec})
+	s, err := Observe(f.ctx, hosted.Plane{Cluster: f.ctx.Cluster, Spec: f.ctx.Object.Spec, ManagerImage: hosted.ManagerImage{Name: "vesper"}})
 	f.Expect(err).NotTo(HaveOccurred())
 	return s
 }

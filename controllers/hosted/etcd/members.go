@@ -1,13 +1,10 @@
 package etcd
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -17,24 +14,25 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 )
 
-// sparedAnnotation on the StatefulSet has the UID of a pod that is not replaced, and the digest of the template for which that holds.
-const sparedAnnotation = "vsphere.infrastructure.cluster.x-k8s.io/spared"
-
 // ReplaceMember takes one step of the StatefulSet's rollout: it deletes the pod of an outdated member, or returns what that waits for.
 func ReplaceMember(ctx *objects.Context, s State, set *appsv1.StatefulSet) (waiting *outcome.Outcome, _ error) {
 	if set.Status.ObservedGeneration != set.Generation {
 		return nil, nil
 	}
 	var members []hosted.Member
-	for _, name := range s.Members(s.Data.Members) {
+	for i, name := range s.Members(s.ordinals()) {
 		pod := s.memberPod(name)
-		members = append(members, hosted.Member{Name: name, Health: healthOf(pod), Outdated: pod != nil && isOutdated(pod, set)})
+		member := hosted.Member{Name: name, Health: s.rolloutHealth(i, pod), Outdated: pod != nil && isOutdated(pod, set)}
+		// Nothing waits for one that has yet to join, unless the others can spare none until it has.
+		if i < int(s.Data.Members) || s.Data.Members%2 == 0 || member.Outdated && member.Health != hosted.Absent {
+			members = append(members, member)
+		}
 	}
 	next, awaited := hosted.NextToReplace(members)
 	switch claim := s.deletingClaim(); {
 	case awaited != "":
 		return outcome.Wait(infrav1.WaitingForEtcdReason, "etcd's members are replaced one at a time, and the next waits for %s", awaited), nil
-	case next == "":
+	case next == "" || s.healing && hosted.IsReady(s.memberPod(next)):
 		return nil, nil
 	case claim != nil:
 		return outcome.Wait(infrav1.WaitingForEtcdReason, "no member of etcd is replaced while PersistentVolumeClaim %s is being deleted", claim.Name), nil
@@ -43,34 +41,17 @@ func ReplaceMember(ctx *objects.Context, s State, set *appsv1.StatefulSet) (wait
 	return nil, ctx.Delete(s.memberPod(next))
 }
 
-// SpareSoleMember avoids an outage for a change that only adds --initial-cluster-state: the running pod has its data, and the next gets the flag.
-// It annotates wanted, and reports whether the change is such a one.
-func SpareSoleMember(s State, present, wanted *appsv1.StatefulSet) bool {
-	if s.Data.Members != 1 {
-		return false
+// rolloutHealth believes etcd over a probe, which takes seconds to notice. An empty member has shown that its template starts.
+func (s State) rolloutHealth(ordinal int, pod *corev1.Pod) hosted.Health {
+	health := healthOf(pod)
+	if health == hosted.Ready && s.live.HasQuorum() && !s.live.Members[ordinal].Serves || health == hosted.Down && isEmpty(pod) {
+		return hosted.Running
 	}
-	if spared, found := present.Annotations[sparedAnnotation]; found {
-		wanted.Annotations[sparedAnnotation] = spared
-	}
-	pod := s.memberPod(s.Members(1)[0])
-	if pod == nil || isOutdated(pod, present) || present.Annotations[hosted.TemplateAnnotation] != hosted.DigestOf(hosted.WithoutState(&wanted.Spec.Template)) {
-		return false
-	}
-	wanted.Annotations[sparedAnnotation] = string(pod.UID) + " " + wanted.Annotations[hosted.TemplateAnnotation]
-	return true
-}
-
-// HasSparedMember is true while the StatefulSet counts a pod as old that is not to be replaced.
-func HasSparedMember(s State, set metav1.Object) bool {
-	return slices.ContainsFunc(s.Pods[hosted.Etcd], func(pod *corev1.Pod) bool { return isSpared(pod, set) })
-}
-
-func isSpared(pod *corev1.Pod, set metav1.Object) bool {
-	return set.GetAnnotations()[sparedAnnotation] == string(pod.UID)+" "+set.GetAnnotations()[hosted.TemplateAnnotation]
+	return health
 }
 
 func isOutdated(pod *corev1.Pod, set *appsv1.StatefulSet) bool {
-	return pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision && !isSpared(pod, set)
+	return pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
 }
 
 func healthOf(pod *corev1.Pod) hosted.Health {
@@ -85,14 +66,6 @@ func healthOf(pod *corev1.Pod) hosted.Health {
 		return hosted.Running
 	}
 	return hosted.Down
-}
-
-// isEmpty picks a member that has ended because its volume has no data, and no other member answers.
-func isEmpty(pod *corev1.Pod) bool {
-	return healthOf(pod) == hosted.Down && slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
-		ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
-		return ended != nil && strings.Contains(ended.Message, hosted.NoPeersMessage)
-	})
 }
 
 // survivor names a member that runs with the data while no quorum is known to have it, and is otherwise "".

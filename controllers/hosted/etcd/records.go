@@ -64,7 +64,7 @@ func readRecords(ctx *objects.Context, s State) (State, error) {
 		return s, err
 	}
 	next := State{
-		Plane: s.Plane, Pods: s.Pods, jobs: s.jobs,
+		Plane: s.Plane, Pods: s.Pods, jobs: s.jobs, live: s.live, healing: s.healing,
 		claims: claims[hosted.Etcd], records: map[string]hosted.Data{}, hadClaims: hadClaims, now: ctx.Clock.Now(),
 	}
 	next.Data = elsewhere
@@ -82,6 +82,7 @@ func readRecords(ctx *objects.Context, s State) (State, error) {
 	}
 	// A backup may have taken the claims just before the cluster first served.
 	next.Data.Version = cmp.Or(next.Data.Version, elsewhere.Version)
+	next.Data.Series = cmp.Or(next.Data.Series, elsewhere.Series)
 	return next, nil
 }
 
@@ -94,7 +95,7 @@ func dataWithoutClaims(ctx *objects.Context) (_ hosted.Data, hadClaims bool, _ e
 	initialized := cmp.Or(ctx.Object.Status.Initialization.ControlPlaneInitialized, ctx.Cluster.Status.Initialization.ControlPlaneInitialized)
 	return hosted.Data{
 		Members: ctx.Object.Spec.Etcd.Members, Restore: cmp.Or(own.Restore, withCA.Restore, ctx.Object.Status.Restored), Version: cmp.Or(own.Version, withCA.Version),
-		Lost: own.Served() || withCA.Served() || ptr.Deref(initialized, false),
+		Lost: own.Served() || withCA.Served() || ptr.Deref(initialized, false), Series: cmp.Or(own.Series, withCA.Series),
 	}, own.Members > 0, cmp.Or(err, ownErr, caErr)
 }
 
@@ -122,13 +123,13 @@ func writeRecords(ctx *objects.Context, s State, ca *corev1.Secret, data hosted.
 		ctx.Object.Status.Restored = data.Restore
 	}
 	setRecord(&ctx.Object.ObjectMeta, s.Data)
-	if err := ctx.Apply(hosted.EtcdStateSecret(s.Plane)); err != nil || !s.Data.Served() {
+	if err := ctx.Apply(hosted.EtcdStateSecret(s.Plane, s.live.joining)); err != nil || !s.Data.Served() {
 		return s, err
 	}
 	return s, ctx.Patch(ca, func() { setRecord(&ca.ObjectMeta, s.Data) })
 }
 
-// lacks is true of a volume that is no member's, or that was made after the data was first served, until the next restore.
+// lacks is true of a volume that is no member's, or that was made after the data was first served, until its member joins or a restore fills it.
 func (s State) lacks(claim string, data hosted.Data) bool {
 	if !slices.ContainsFunc(s.Members(data.Members), func(member string) bool { return hosted.ClaimName(member) == claim }) {
 		return true

@@ -42,7 +42,7 @@ func TestARestoreIsRecordedOnlyAfterEveryMembersJob(t *testing.T) {
 		f.Expect(f.observe().jobs[hosted.Restore]).To(HaveLen(i + 2))
 	}
 	s, stopAll, err := Restore(f.ctx, f.observeEnded(batchv1.JobComplete), f.ca)
-	restored := hosted.Data{Restore: "b", Members: 3, Version: version}
+	restored := hosted.Data{Restore: "b", Members: 3, Version: version, Series: series}
 	f.Expect(err).NotTo(HaveOccurred())
 	f.Expect(stopAll).To(BeFalse())
 	f.Expect(s.Data).To(Equal(restored))

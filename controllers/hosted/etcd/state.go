@@ -29,6 +29,10 @@ type State struct {
 	// hadClaims means that the control plane has had volumes, here or before a backup.
 	hadClaims bool
 	now       time.Time
+
+	live live
+	// healing means that this reconcile has acted on etcd, so that the pods may not show how it is.
+	healing bool
 }
 
 // Observe reads the control plane's pods, Jobs and volumes.
@@ -48,11 +52,25 @@ func (s State) IsNew() bool { return len(s.records) == 0 && !s.hadClaims && !s.D
 // IsRecorded means that a volume says what it holds, or that the data is known to be lost. No pod is made before that.
 func (s State) IsRecorded() bool { return len(s.records) > 0 || s.Data.Lost }
 
-// HasQuorum means that most members are ready.
-func (s State) HasQuorum() bool { return len(s.Pods.Ready(hosted.Etcd)) > int(s.Data.Members)/2 }
+// HasQuorum means that most members are ready. Those that were removed do not count.
+func (s State) HasQuorum() bool {
+	return len(s.Pods.Ready(hosted.Etcd)) > int(s.Data.Members)/2 || s.live.HasQuorum() && !s.live.Corrupt && s.live.Voters() < int(s.Data.Members)
+}
 
-// MayBeEmpty means that the members without data are enough to form a quorum of their own.
-func (s State) MayBeEmpty() bool { return len(s.lostMembers()) > int(s.Data.Members)/2 }
+// MayBeEmpty means that the members without data are enough to form a quorum of their own. Those that were removed are not.
+func (s State) MayBeEmpty() bool {
+	return len(s.lostMembers()) > int(s.Data.Members)/2 && !s.live.HasQuorum()
+}
+
+// Usage returns the largest database's size, and the lowest quota. Both are 0 if no member has answered.
+func (s State) Usage() (size, quota int64) {
+	for _, m := range s.live.Members {
+		if m.Serves && (quota == 0 || m.Quota < quota) {
+			quota = m.Quota
+		}
+	}
+	return s.live.LargestSize(), quota
+}
 
 // lostMembers names those whose volumes lack the data.
 func (s State) lostMembers() []string {
@@ -77,9 +95,16 @@ func (s State) awaitsClaims() bool {
 	return s.mayGetClaims() && !s.restoring() && len(s.claims) < int(s.Data.Members) && len(s.Pods[hosted.Etcd]) == 0
 }
 
-// deletingClaim returns a volume that only its member's pod still keeps, or nil.
+// deletingClaim returns a volume with the data that only its member's pod still keeps, or nil.
 func (s State) deletingClaim() *corev1.PersistentVolumeClaim {
-	return find(s.claims, func(claim *corev1.PersistentVolumeClaim) bool { return !claim.DeletionTimestamp.IsZero() })
+	return find(s.claims, func(claim *corev1.PersistentVolumeClaim) bool {
+		return !claim.DeletionTimestamp.IsZero() && !s.records[claim.Name].Lost
+	})
+}
+
+// memberClaim returns nil if there is none.
+func (s State) memberClaim(member string) *corev1.PersistentVolumeClaim {
+	return find(s.claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.Name == hosted.ClaimName(member) })
 }
 
 // memberPod returns nil if there is none.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -21,7 +22,7 @@ import (
 
 // SyncVolumes applies the members' claims, their records and etcd's Services. The claims have no owner, so that no garbage collection can take them.
 func SyncVolumes(ctx *objects.Context, s State, ca *corev1.Secret) (State, error) {
-	members := s.Data.Members
+	members := s.ordinals()
 	if s.restoring() {
 		members = max(members, s.Spec.Etcd.Members)
 	}
@@ -32,7 +33,7 @@ func SyncVolumes(ctx *objects.Context, s State, ca *corev1.Secret) (State, error
 	for _, member := range s.Members(members) {
 		applyErr = errors.Join(applyErr, ctx.ApplyUnowned(hosted.EtcdClaim(s.Plane, member)))
 	}
-	if len(s.claims) < int(members) {
+	if slices.ContainsFunc(s.Members(members), func(member string) bool { return s.memberClaim(member) == nil }) {
 		s, readErr = readRecords(ctx, s)
 	}
 	s, writeErr := writeRecords(ctx, s, ca, s.Data)
@@ -40,10 +41,11 @@ func SyncVolumes(ctx *objects.Context, s State, ca *corev1.Secret) (State, error
 	return s, errors.Join(applyErr, readErr, writeErr, servicesErr)
 }
 
-// CheckVolumes says what is wrong with the members' volumes, and what to do about it.
+// CheckVolumes says what is wrong with the members' volumes where Heal can do nothing, and what to do about it.
 func CheckVolumes(s State) error {
 	if claim := s.deletingClaim(); claim != nil {
-		return outcome.Wait(infrav1.VolumesLostReason, "PersistentVolumeClaim %s is being deleted, and goes when its pod ends: take a snapshot, and restore it", claim.Name)
+		return outcome.Wait(infrav1.VolumesLostReason,
+			"PersistentVolumeClaim %s is being deleted, and no quorum of other members can replace it: take a snapshot before its pod ends", claim.Name)
 	}
 	if s.MayBeEmpty() {
 		return outcome.Wait(infrav1.VolumesLostReason,
@@ -51,21 +53,20 @@ func CheckVolumes(s State) error {
 	}
 	for _, member := range s.lostMembers() {
 		if healthOf(s.memberPod(member)) != hosted.Ready {
-			return outcome.Wait(infrav1.VolumesLostReason, "%s has lost its volume: take a snapshot, and restore it", member)
+			return outcome.Wait(infrav1.VolumesLostReason, "%s has lost its volume, and is replaced once the other members have a quorum", member)
 		}
 	}
-	if pod := find(s.Pods[hosted.Etcd], isEmpty); pod != nil {
-		return outcome.Wait(infrav1.VolumesLostReason,
-			"%s has an empty volume, and may not found a new cluster: bring its data back, or restore a snapshot with spec.etcd.restore", pod.Name)
-	}
-	if has, wants := s.Data.Members, s.Spec.Etcd.Members; has != wants {
-		return outcome.Wait(clusterv1.NotReadyReason, "etcd has %d members, and only a restore can make them the spec's %d", has, wants)
+	for _, member := range s.Members(s.Data.Members) {
+		if pod := s.memberPod(member); pod != nil && isEmpty(pod) {
+			return outcome.Wait(infrav1.VolumesLostReason,
+				"%s has an empty volume, and no quorum to join: bring the others or its data back, or restore a snapshot with spec.etcd.restore", member)
+		}
 	}
 	return nil
 }
 
-// ReleaseVolumes is for a control plane that is being deleted. The volumes go only with the Cluster.
-// If that lives on, they wait for another control plane, or for its deletion.
+// ReleaseVolumes is for a control plane that is being deleted. The members' volumes go only with the Cluster.
+// If that lives on, they wait for another control plane, or for its deletion. The snapshots' volume stays in either case.
 func ReleaseVolumes(ctx *objects.Context, recorder events.EventRecorder, clusterName string) error {
 	// The cache may not show yet that the Cluster is being deleted, or that there is a new one of that name.
 	cluster := &clusterv1.Cluster{}
@@ -73,7 +74,7 @@ func ReleaseVolumes(ctx *objects.Context, recorder events.EventRecorder, cluster
 		return err
 	}
 	claims, err := loop.List[client.Object](ctx, ctx.Live, &corev1.PersistentVolumeClaimList{}, nil,
-		client.InNamespace(ctx.Object.Namespace), client.MatchingLabels(hosted.Selector(clusterName)))
+		client.InNamespace(ctx.Object.Namespace), client.MatchingLabels(labels.Merge(hosted.Selector(clusterName), labels.Set{hosted.ComponentLabel: string(hosted.Etcd)})))
 	if err != nil {
 		return err
 	}

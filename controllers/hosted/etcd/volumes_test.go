@@ -15,13 +15,13 @@ func TestMembersMayFoundAClusterOnlyUntilItHasServed(t *testing.T) {
 	f := newFixture(t)
 	f.Expect(f.observe().IsNew()).To(BeTrue())
 	s := f.syncVolumes()
-	f.Expect(s.records).To(And(HaveLen(3), HaveEach(hosted.Data{Members: 3})))
+	f.Expect(s.records).To(And(HaveLen(3), HaveEach(hosted.Data{Members: 3, Series: series})))
 	f.Expect(s.claims).To(HaveEach(HaveField("OwnerReferences", BeEmpty())))
 	f.Expect(s.IsNew()).To(BeFalse())
 	f.Expect(f.clusterState()).To(Equal("new"))
 
 	f = newServed(t)
-	f.Expect(f.observe().records).To(HaveEach(hosted.Data{Members: 3, Version: version}))
+	f.Expect(f.observe().records).To(HaveEach(hosted.Data{Members: 3, Version: version, Series: series}))
 	f.Expect(f.clusterState()).To(Equal("existing"))
 	f.Expect(f.ca.Annotations).To(HaveKeyWithValue(infrav1.EtcdDataAnnotation, ContainSubstring(version)))
 }
@@ -32,9 +32,9 @@ func TestAVolumeThatIsMadeAgainCountsAsLost(t *testing.T) {
 	f.loseVolumes(members[0])
 	f.syncVolumes()
 	s := f.observe()
-	f.Expect(s.Data).To(Equal(hosted.Data{Members: 3, Version: version}), "the other volumes have the data")
+	f.Expect(s.Data).To(Equal(hosted.Data{Members: 3, Version: version, Series: series}), "the other volumes have the data")
 	f.Expect(s.MayBeEmpty()).To(BeFalse())
-	f.Expect(CheckVolumes(s)).To(steps.BeWait(infrav1.VolumesLostReason, "a-etcd-0 has lost its volume"))
+	f.Expect(CheckVolumes(s)).To(steps.BeWait(infrav1.VolumesLostReason, "a-etcd-0 has lost its volume", "quorum"))
 
 	f.loseVolumes(members[1])
 	s = f.syncVolumes()
@@ -60,7 +60,7 @@ func TestTheCAAloneShowsThatTheDataIsLost(t *testing.T) {
 	f.loseVolumes(members...)
 	f.ctx.Object.Annotations = nil
 	s := f.syncVolumes()
-	f.Expect(s.Data).To(Equal(hosted.Data{Members: 3, Version: version, Lost: true}))
+	f.Expect(s.Data).To(Equal(hosted.Data{Members: 3, Version: version, Lost: true, Series: series}))
 	f.Expect(f.observe().claims).To(BeEmpty())
 	_, stopAll, err := Restore(f.ctx, s, f.ca)
 	f.Expect(stopAll).To(BeTrue())

@@ -2,6 +2,7 @@
 package objects
 
 import (
+	"cmp"
 	stdcontext "context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,7 @@ type Context struct {
 	// Cached has only the objects with infrav1.HostedLabel. Live has no cache.
 	Cached, Live client.Client
 	Clock        clock.PassiveClock
+	Allowed      hosted.Allowed
 	// Applied is kept between reconciles. Losing it only costs requests.
 	Applied *Applied
 }
@@ -39,7 +41,15 @@ type Applied struct {
 	// AddonInputs are what the workload cluster's objects were made from, at AddonTime.
 	AddonInputs string
 	AddonTime   time.Time
+	Rewrite     Rewrite
 	objects     map[string]applied
+}
+
+// Rewrite is how far a pass over the workload cluster's Secrets has come.
+type Rewrite struct {
+	Goal, Continue string
+	// Failure is the first so far.
+	Failure error
 }
 
 type applied struct{ digest, resourceVersion string }
@@ -75,6 +85,9 @@ func (ctx *Context) ApplyUnowned(object client.Object) error {
 	present, err := ctx.Present(object)
 	if err != nil {
 		return err
+	}
+	if err := ctx.checkJob(object); err != nil {
+		return cmp.Or(ctx.suspend(present), err)
 	}
 	lock := object.GetResourceVersion()
 	object.SetResourceVersion("")

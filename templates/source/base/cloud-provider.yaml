@@ -49,8 +49,7 @@ data:
           serviceAccountName: cloud-controller-manager
           priorityClassName: system-node-critical
           securityContext: {runAsUser: 1001}
-          # Placement.
-          nodeSelector: {node-role.kubernetes.io/control-plane: ""} # Placement.
+          nodeSelector: {node-role.kubernetes.io/control-plane: ""}
           # It has to start before there is a CNI or an initialised Node.
           hostNetwork: true
           tolerations:

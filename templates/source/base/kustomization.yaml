@@ -1,5 +1,4 @@
 # A cluster on DHCP and cloud-init, whose endpoint something else serves. Every flavour starts here.
-# The hosted flavour replaces what is between two "# Placement." comments in an add-on.
 # ../restore-quoting.sed says how to write a value that holds a variable.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

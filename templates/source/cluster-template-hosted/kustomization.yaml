@@ -11,18 +11,19 @@ patches:
   - target: {kind: VSphereCluster}
     patch: |
       - {op: remove, path: /spec/controlPlaneEndpoint}
+      - {op: add, path: /spec/nodes, value: {noCloudProvider: true}}
+      - {op: add, path: /spec/addons/hostedCSI, value: true}
   - target: {kind: KubeadmControlPlane}
     patch: &drop |
       - {op: add, path: /metadata/annotations, value: {config.kubernetes.io/local-config: "true"}}
   - target: {name: .*-control-plane}
     patch: *drop
-# With no control-plane Node, the cloud provider and CSI's controller run on the workers.
-replacements:
-  - sourceValue: "\n      nodeSelector: {kubernetes.io/os: linux} "
-    targets:
-      - select: {kind: ConfigMap, name: .*-vsphere-cpi}
-        fieldPaths: ["data.[cpi.yaml]"]
-        options: &marked {delimiter: "# Placement.", index: 1}
-      - select: {kind: ConfigMap, name: .*-vsphere-csi}
-        fieldPaths: ["data.[controller.yaml]"]
-        options: *marked
+  # The manager takes the cloud provider's place, and runs CSI's controller, so no worker has a vCenter account.
+  - target: {kind: ClusterResourceSet, name: .*-vsphere}
+    patch: |
+      - {op: remove, path: /spec/resources/0}
+  - target: {kind: ConfigMap, name: .*-vsphere-cpi}
+    patch: *drop
+  - target: {kind: ConfigMap, name: .*-vsphere-csi}
+    patch: |
+      - {op: remove, path: /data/deployment.yaml}

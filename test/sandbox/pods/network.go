@@ -49,7 +49,7 @@ func (n *Node) port(ctx context.Context, a address) (int, error) {
 	return n.ports[a], nil
 }
 
-var hostAndPort = regexp.MustCompile(`(--secure-port=|0\.0\.0\.0:|[a-z0-9.-]+\.svc:)(\d+)`)
+var hostAndPort = regexp.MustCompile(`(--(?:secure|agent|admin|health|admin-server|health-server)-port=|0\.0\.0\.0:|[a-z0-9.-]+\.svc:)(\d+)`)
 
 // toLoopback translates each listener, and each name within the cluster. A name that the cluster's DNS would not have is an error.
 func (p *pod) toLoopback(ctx context.Context, text string) (string, error) {
@@ -91,75 +91,78 @@ func (p *pod) resolve(ctx context.Context, host string, port int32) (address, er
 	return address{"Service", service.Namespace, service.Name, port}, nil
 }
 
-// proxy is the listeners of one Service.
-type proxy struct{ close context.CancelFunc }
+// exposure is one port of a Service.
+type exposure struct {
+	service                types.UID
+	port, target, nodePort int32
+}
 
-// syncServices serves the first port of each Service that selects Pods, and plays the load balancer.
+// syncServices serves each port of each Service that selects Pods, and plays the load balancer.
 func (n *Node) syncServices(ctx context.Context) error {
 	var services corev1.ServiceList
 	if err := n.api.List(ctx, &services); err != nil {
 		return err
 	}
-	var failures []error
-	lasting := map[types.UID]*proxy{}
+	wanted := map[exposure]*corev1.Service{}
 	for _, service := range services.Items {
-		if len(service.Spec.Selector) > 0 && service.Spec.ClusterIP != corev1.ClusterIPNone {
-			lasting[service.UID] = n.proxies[service.UID]
+		for _, port := range service.Spec.Ports {
+			if len(service.Spec.Selector) > 0 && service.Spec.ClusterIP != corev1.ClusterIPNone {
+				wanted[exposure{service.UID, port.Port, port.TargetPort.IntVal, port.NodePort}] = &service
+			}
 		}
 	}
-	for uid, p := range n.proxies {
-		if lasting[uid] == nil && p != nil {
-			p.close()
+	for exposed, stop := range n.proxies {
+		if wanted[exposed] == nil {
+			stop()
+			delete(n.proxies, exposed)
 		}
 	}
-	for i := range services.Items {
-		if p, served := lasting[services.Items[i].UID]; served && p == nil {
-			var err error
-			lasting[services.Items[i].UID], err = n.serve(ctx, &services.Items[i])
-			failures = append(failures, err)
+	var failures []error
+	for exposed, service := range wanted {
+		if n.proxies[exposed] == nil {
+			failures = append(failures, n.serve(ctx, service, exposed))
 		}
 	}
-	n.proxies = lasting
 	return errors.Join(failures...)
 }
 
-func (n *Node) serve(ctx context.Context, service *corev1.Service) (_ *proxy, err error) {
-	exposed := service.Spec.Ports[0]
-	inside, err := n.port(ctx, address{"Service", service.Namespace, service.Name, exposed.Port})
+func (n *Node) serve(ctx context.Context, service *corev1.Service, exposed exposure) error {
+	inside, err := n.port(ctx, address{"Service", service.Namespace, service.Name, exposed.port})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	p, ports := &proxy{}, []int{inside}
+	ports := []int{inside}
 	switch service.Spec.Type {
 	case corev1.ServiceTypeNodePort:
-		ports = append(ports, int(exposed.NodePort))
+		ports = append(ports, int(exposed.nodePort))
 	case corev1.ServiceTypeLoadBalancer:
-		ports = append(ports, int(exposed.Port))
-		before := service.DeepCopy()
-		service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: localhost}, {IP: SecondIngress}}
-		if err := n.api.Status().Patch(ctx, service, client.MergeFrom(before)); err != nil {
-			return nil, err
+		ports = append(ports, int(exposed.port))
+		balanced := service.DeepCopy()
+		balanced.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: localhost}, {IP: SecondIngress}}
+		if err := n.api.Status().Patch(ctx, balanced, client.MergeFrom(service)); err != nil {
+			return err
 		}
 	}
-	ctx, p.close = context.WithCancel(ctx)
+	ctx, stop := context.WithCancel(ctx)
 	for _, port := range ports {
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint(localhost, ":", port))
 		if err != nil {
-			p.close()
-			return nil, err
+			stop()
+			return err
 		}
-		go process.Forward(ctx, listener, func() int { return n.backend(ctx, service) })
+		go process.Forward(ctx, listener, func() int { return n.backend(ctx, service, exposed.target) })
 	}
-	return p, nil
+	n.proxies[exposed] = stop
+	return nil
 }
 
 // backend returns the port of any ready Pod of a Service, or 0.
-func (n *Node) backend(ctx context.Context, service *corev1.Service) int {
+func (n *Node) backend(ctx context.Context, service *corev1.Service, target int32) int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, p := range n.pods {
 		if p.ready.Load() && p.object.Namespace == service.Namespace && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.object.Labels)) {
-			port, _ := n.port(ctx, p.address(service.Spec.Ports[0].TargetPort.IntVal)) // Its Pod listens there, so it has one.
+			port, _ := n.port(ctx, p.address(target)) // Its Pod listens there, so it has one.
 			return port
 		}
 	}

@@ -12,16 +12,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const (
-	nodeName = "sandbox"
-	interval = 300 * time.Millisecond
-)
+const interval = 300 * time.Millisecond
 
 // Node runs every Pod that is not a provider's.
 type Node struct {
@@ -31,30 +29,51 @@ type Node struct {
 	running        sync.WaitGroup
 
 	mu       sync.Mutex
+	nodes    int
 	pods     map[types.UID]*pod
 	withheld map[*int]func(*corev1.Pod) bool
 
 	portsMu sync.Mutex
 	ports   map[address]int
 	// proxies belong to the loop that Start runs.
-	proxies map[types.UID]*proxy
+	proxies map[exposure]context.CancelFunc
 }
 
 // Start runs the programs in bin. dir takes the Pods' files and volumes, and logs their output.
 func Start(api client.Client, bin, dir, logs string) *Node {
-	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{
-		api: api, bin: bin, dir: dir, logs: logs, stop: stop,
-		pods: map[types.UID]*pod{}, withheld: map[*int]func(*corev1.Pod) bool{}, ports: map[address]int{}, proxies: map[types.UID]*proxy{},
+	n := newNode(api, bin, dir, logs)
+	n.run(func(ctx context.Context) error {
+		return errors.Join(n.syncClaims(ctx), n.syncServices(ctx), n.syncPods(ctx))
+	})
+	return n
+}
+
+// StartWorkload runs some of a workload cluster's Pods, once its own scheduler has placed them. The caller stops it.
+func (n *Node) StartWorkload(api client.Client, selector client.MatchingLabels) *Node {
+	workers := newNode(api, n.bin, n.dir, n.logs)
+	workers.run(func(ctx context.Context) error {
+		return workers.syncPods(ctx, selector, client.MatchingFieldsSelector{Selector: fields.OneTermNotEqualSelector("spec.nodeName", "")})
+	})
+	return workers
+}
+
+func newNode(api client.Client, bin, dir, logs string) *Node {
+	return &Node{
+		api: api, bin: bin, dir: dir, logs: logs, nodes: defaultNodes,
+		pods: map[types.UID]*pod{}, withheld: map[*int]func(*corev1.Pod) bool{}, ports: map[address]int{}, proxies: map[exposure]context.CancelFunc{},
 	}
+}
+
+func (n *Node) run(sync func(context.Context) error) {
+	ctx, stop := context.WithCancel(context.Background())
+	n.stop = stop
 	n.running.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			if err := errors.Join(n.syncClaims(ctx), n.syncServices(ctx), n.syncPods(ctx)); err != nil && ctx.Err() == nil {
-				_ = os.WriteFile(filepath.Join(logs, "pods.log"), []byte(err.Error()+"\n"), 0o600) // Most pass, so only the latest is kept.
+			if err := sync(ctx); err != nil && ctx.Err() == nil {
+				_ = os.WriteFile(filepath.Join(n.logs, "pods.log"), []byte(err.Error()+"\n"), 0o600) // Most pass, so only the latest is kept.
 			}
 		}, interval)
 	})
-	return n
 }
 
 // Stop ends every process.
@@ -87,7 +106,7 @@ func (n *Node) withholds(p *corev1.Pod) bool {
 	return false
 }
 
-// Log returns what the Pods of that name have printed.
+// Log returns what the first container of the Pods of that name has printed. Another's is under POD_CONTAINER.
 func (n *Node) Log(namespace, name string) (string, error) {
 	text, err := os.ReadFile(n.logOf(namespace, name))
 	return string(text), err
@@ -97,9 +116,9 @@ func (n *Node) logOf(namespace, name string) string {
 	return filepath.Join(n.logs, namespace+"_"+name+".log")
 }
 
-func (n *Node) syncPods(ctx context.Context) error {
+func (n *Node) syncPods(ctx context.Context, only ...client.ListOption) error {
 	var all corev1.PodList
-	if err := n.api.List(ctx, &all); err != nil {
+	if err := n.api.List(ctx, &all, only...); err != nil {
 		return err
 	}
 	n.mu.Lock()
@@ -111,7 +130,7 @@ func (n *Node) syncPods(ctx context.Context) error {
 		switch {
 		case object.Labels[clusterv1.ProviderNameLabel] != "":
 		case object.Spec.NodeName == "":
-			failures = append(failures, n.api.SubResource("binding").Create(ctx, object, &corev1.Binding{Target: corev1.ObjectReference{Name: nodeName}}))
+			failures = append(failures, n.schedule(ctx, object, all.Items))
 		case object.DeletionTimestamp != nil:
 			failures = append(failures, n.finishDeletion(ctx, object, lasting))
 		case n.pods[object.UID] == nil:

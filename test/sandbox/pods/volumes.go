@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,42 +29,64 @@ func (m mounts) translate(arg string) string {
 	return arg
 }
 
-func (p *pod) mountVolumes(ctx context.Context) (mounts, error) {
-	folders, mounted := map[string]string{}, mounts{}
-	for _, volume := range p.object.Spec.Volumes {
-		folder, err := p.prepare(ctx, volume)
-		folders[volume.Name] = folder
+// translateFile moves each quoted path in a configuration file.
+func (m mounts) translateFile(text string) []byte {
+	for inside, outside := range m {
+		text = strings.ReplaceAll(text, `"`+inside+"/", `"`+outside+"/")
+	}
+	return []byte(text)
+}
+
+func (c *container) mountVolumes(ctx context.Context) (mounts, error) {
+	mounted, volumes := mounts{}, map[string]corev1.Volume{}
+	for _, mount := range c.spec.VolumeMounts {
+		all := c.pod.object.Spec.Volumes
+		volume := all[slices.IndexFunc(all, func(v corev1.Volume) bool { return v.Name == mount.Name })] // The API server has checked the name.
+		folder, err := c.pod.folder(ctx, volume)
 		if err != nil {
 			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
 		}
+		mounted[mount.MountPath], volumes[folder] = folder, volume
 	}
-	for _, mount := range p.container().VolumeMounts {
-		mounted[mount.MountPath] = folders[mount.Name]
+	for folder, volume := range volumes {
+		if err := c.pod.fill(ctx, folder, volume, mounted); err != nil {
+			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
+		}
 	}
 	return mounted, nil
 }
 
-// prepare returns a volume's folder. A claim's outlasts the Pod.
-func (p *pod) prepare(ctx context.Context, volume corev1.Volume) (folder string, err error) {
-	folder, files := filepath.Join(p.node.dir, string(p.object.UID), volume.Name), map[string][]byte{}
+// folder is where a volume is. A claim's outlasts the Pod.
+func (p *pod) folder(ctx context.Context, volume corev1.Volume) (string, error) {
+	if volume.PersistentVolumeClaim == nil {
+		return filepath.Join(p.node.dir, string(p.object.UID), volume.Name), nil
+	}
+	claim := &corev1.PersistentVolumeClaim{}
+	err := p.get(ctx, volume.PersistentVolumeClaim.ClaimName, claim)
+	return p.node.Volume(claim), err
+}
+
+// Volume is the folder that stands for a claim's volume.
+func (n *Node) Volume(claim *corev1.PersistentVolumeClaim) string {
+	return filepath.Join(n.dir, string(claim.UID))
+}
+
+func (p *pod) fill(ctx context.Context, folder string, volume corev1.Volume, mounted mounts) (err error) {
+	files := map[string][]byte{}
 	switch {
-	case volume.PersistentVolumeClaim != nil:
-		claim := &corev1.PersistentVolumeClaim{}
-		err = p.get(ctx, volume.PersistentVolumeClaim.ClaimName, claim)
-		folder = filepath.Join(p.node.dir, string(claim.UID))
 	case volume.Secret != nil:
 		files, err = p.secretFiles(ctx, volume.Secret.SecretName)
 	case volume.DownwardAPI != nil:
 		for _, item := range volume.DownwardAPI.Items {
-			files[item.Path] = []byte(p.field(item.FieldRef))
+			files[item.Path] = mounted.translateFile(p.field(item.FieldRef))
 		}
-	case volume.EmptyDir == nil:
+	case volume.EmptyDir == nil && volume.PersistentVolumeClaim == nil:
 		err = errors.New("the sandbox has no such kind of volume")
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	return folder, errors.Join(os.MkdirAll(folder, 0o700), process.WriteFiles(folder, files))
+	return errors.Join(os.MkdirAll(folder, 0o700), process.WriteFiles(folder, files))
 }
 
 // secretFiles translates addresses here too, for a kubeconfig.

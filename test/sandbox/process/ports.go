@@ -20,8 +20,9 @@ var reservations struct {
 }
 
 // FreePorts returns loopback ports that nothing listens on, and that stay the caller's until this process ends.
+// They are even, which leaves to a hosted control plane's tunnel the odd port that follows from its endpoint's.
 func FreePorts(ctx context.Context, n int) (ports []int, _ error) {
-	for port := firstPort; len(ports) < n; port++ {
+	for port := firstPort; len(ports) < n; port += 2 {
 		if port > lastPort {
 			return nil, fmt.Errorf("no loopback port from %d to %d is free", firstPort, lastPort)
 		}
