@@ -35,7 +35,7 @@ PROGRESS := hack/progress.sh
 
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := help
-.PHONY: help build tools release kind smoke sandbox demo unit quick test steps integration e2e scenarios race chaos bench guest generate verify lint clean
+.PHONY: help build tools release kind smoke sandbox hosting demo unit quick test steps integration e2e scenarios race chaos bench guest generate verify lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -64,6 +64,16 @@ release: bin/kustomize ## Write a clusterctl repository and its config to out/
 	@sed 's|@VERSION@|$(VERSION)|' hack/dist/configure.sh > out/configure.sh
 	@chmod +x out/configure.sh && out/configure.sh > /dev/null
 	@echo "Wrote $(REPOSITORY); use it with clusterctl --config out/clusterctl.yaml"
+
+# The specs upgrade from this commit, which is the last release. The sandbox knows its manager by the image's tag.
+RELEASED := 4481482
+bin/released/manager: | bin/kustomize
+	@rm -rf $(@D) && mkdir -p $(@D)/source/bin
+	@git archive $(RELEASED) | tar -x -C $(@D)/source
+	@ln -s "$(CURDIR)/bin/kustomize" $(@D)/source/bin/
+	@$(PROGRESS) "Building $@" $(MAKE) -s -C $(@D)/source -o bin/kustomize build release IMAGE=localhost/vesper:released
+	@mv $(@D)/source/out $(@D)/source/bin/manager $(@D)/
+	@rm -rf $(@D)/source
 
 # These come first among a target's prerequisites, so that nobody waits for a build to learn what is missing.
 .PHONY: need-docker need-vcenter need-qemu
@@ -98,6 +108,9 @@ SANDBOX := bin/manager $(addprefix bin/,etcd kube-apiserver kube-controller-mana
 
 sandbox: $(SANDBOX) bin/vesper ## Start a management cluster and a simulated vCenter, until Ctrl-C
 	@exec bin/sandbox up
+
+hosting: $(SANDBOX) build tools ## Start a sandbox that also runs hosted control planes, until Ctrl-C
+	@exec bin/sandbox hosting
 
 demo: $(SANDBOX) bin/vesper ## Create and delete a cluster in the sandbox
 	@exec bin/sandbox demo
@@ -135,7 +148,7 @@ steps: tools ## Run the tests that call the controllers' steps, and those of ves
 integration: build tools release ## Run the integration specs, or those of LABEL or FOCUS
 	$(GINKGO) ./test/integration
 
-e2e: build tools release ## Run the end-to-end specs, or those of LABEL
+e2e: build tools release bin/released/manager ## Run the end-to-end specs, or those of LABEL
 	$(GINKGO) ./test/e2e
 
 scenarios: build tools release ## Run the tests of the archive, the doctor and the smoke test, and a short chaos run
@@ -152,6 +165,10 @@ chaos: build tools release ## Inject FAULTS faults into a changing fleet, by SEE
 
 bench: build tools release ## Measure the manager with MACHINES machines
 	go run ./test/bench -machines $(MACHINES) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
+
+.PHONY: hostedbench
+hostedbench: build tools release ## Measure a hosted control plane's memory, and its seconds to Ready
+	go run ./test/hostedbench
 
 .PHONY: bin/guest
 bin/guest:

@@ -11,6 +11,7 @@ type HostedEncryption struct {
 // SnapshotS3 is a folder in an S3 bucket. Several clusters may use the same one.
 type SnapshotS3 struct {
 	// endpoint is the server, such as https://s3.eu-west-1.amazonaws.com. A bare host means HTTPS.
+	// It must be in the manager's --allowed-s3-endpoints.
 	// +required
 	// +kubebuilder:validation:MaxLength=512
 	Endpoint string `json:"endpoint"`

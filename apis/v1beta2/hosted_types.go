@@ -87,6 +87,7 @@ type HostedService struct {
 	Type corev1.ServiceType `json:"type,omitempty"`
 
 	// annotations are set on the Service. Most load balancers read a requested address from them.
+	// Keys other than MetalLB's and Cilium's must be in the manager's --allowed-service-annotations.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Annotations map[string]string `json:"annotations,omitempty"`

@@ -37,6 +37,8 @@ spec:
         - --allowed-image-repositories=${VSPHERE_ALLOWED_IMAGE_REPOSITORIES:=""}
         - --image-mirror=${REGISTRY_K8S_IO_MIRROR:=""}
         - --allowed-hosted-args=${VSPHERE_ALLOWED_HOSTED_ARGS:=""}
+        - --allowed-s3-endpoints=${VSPHERE_ALLOWED_S3_ENDPOINTS:=""}
+        - --allowed-service-annotations=${VSPHERE_ALLOWED_SERVICE_ANNOTATIONS:=""}
         - --keep-settings
         - --insecure-skip-tls-verify-by-default=${VSPHERE_INSECURE_SKIP_TLS_VERIFY_BY_DEFAULT:=<unset>}
         - --max-concurrent-clones=${VSPHERE_MAX_CONCURRENT_CLONES:=32}

@@ -25,7 +25,7 @@ func (r *reconciler) syncPolicies(ctx *objects.Context, s etcd.State) error {
 	if err != nil {
 		return fmt.Errorf("watching NetworkPolicies: %w", err)
 	}
-	for _, policy := range hosted.NetworkPolicies(s.Plane, s.Pods, r.Namespace) {
+	for _, policy := range hosted.NetworkPolicies(s.Plane, mayDialDirectly(ctx, s), r.Namespace) {
 		err = errors.Join(err, ctx.Apply(policy))
 	}
 	return err

@@ -27,6 +27,8 @@ import (
 const (
 	// agentsGrace is how long running API servers wait for an agent. It ends, or the cluster's admin could keep them from the tunnel for good.
 	agentsGrace = 5 * time.Minute
+	// directGrace is how long an API server that cannot be updated keeps its way out. It outlasts a weekend, and a fleet's updates.
+	directGrace = 72 * time.Hour
 	// agentPoll is how often agents are looked for while none is connected, since nothing watches them.
 	agentPoll = 10 * time.Second
 	// agentSample is as many agents as are looked at.
@@ -61,6 +63,19 @@ func holdForAgents(ctx *objects.Context, s etcd.State, apiServer *workload) {
 	apiServer.held = last == nil || last.Reason == infrav1.StartingAgentsReason && ctx.Clock.Since(last.LastTransitionTime.Time) < agentsGrace
 }
 
+// mayDialDirectly ends, or a spec that is refused or does not start would keep an API server unfenced for good.
+func mayDialDirectly(ctx *objects.Context, s etcd.State) bool {
+	return !s.Pods.AllHaveTunnel() && ctx.Clock.Now().Before(fenceTime(ctx))
+}
+
+// fenceTime counts from when the API servers were first seen without the tunnel.
+func fenceTime(ctx *objects.Context) time.Time {
+	if last := conditions.Get(ctx.Object, infrav1.TunnelReadyCondition); last != nil {
+		return last.LastTransitionTime.Add(directGrace)
+	}
+	return ctx.Clock.Now().Add(directGrace)
+}
+
 // reportTunnel sets its own condition. It leaves Ready true, since the agents are the workers' pods, of which there may be none.
 func reportTunnel(ctx *objects.Context, s etcd.State, secrets *secrets, endpoint *endpoint, serving bool) (healthy error) {
 	if !serving {
@@ -72,7 +87,7 @@ func reportTunnel(ctx *objects.Context, s etcd.State, secrets *secrets, endpoint
 	if err != nil {
 		whyNone = "in the workload cluster: " + err.Error()
 	}
-	waiting := judgeTunnel(s.Pods.AllHaveTunnel(), agents, whyNone)
+	waiting := judgeTunnel(s.Pods.AllHaveTunnel(), agents, whyNone, fenceTime(ctx))
 	outcome.Set(ctx.Object, infrav1.TunnelReadyCondition, clusterv1.ReadyReason, waiting)
 	if waiting == nil {
 		return nil
@@ -80,14 +95,15 @@ func reportTunnel(ctx *objects.Context, s etcd.State, secrets *secrets, endpoint
 	return waiting.WithStatus(metav1.ConditionTrue).WithRetry(agentPoll)
 }
 
-func judgeTunnel(inUse bool, agents []corev1.Pod, whyNone string) *outcome.Outcome {
+func judgeTunnel(inUse bool, agents []corev1.Pod, whyNone string, fenced time.Time) *outcome.Outcome {
 	switch {
 	case inUse && slices.ContainsFunc(agents, func(pod corev1.Pod) bool { return hosted.IsReady(&pod) }):
 		return nil
 	case inUse:
 		return outcome.Wait(infrav1.NoAgentReason, "logs, exec, webhooks and OIDC fail while no Konnectivity agent is connected: %s", whyNone)
 	case slices.ContainsFunc(agents, isRunning):
-		return outcome.Wait(infrav1.WaitingForPodsReason, "waiting for the API servers to be replaced by ones with the tunnel")
+		return outcome.Wait(infrav1.WaitingForPodsReason, "waiting for the API servers to be replaced by ones with the tunnel: "+
+			"without it, they reach no kubelet or webhook after %s", fenced.UTC().Format(time.RFC3339))
 	}
 	return outcome.Wait(infrav1.StartingAgentsReason, "the API servers get the tunnel once a Konnectivity agent runs, or after %s: %s", agentsGrace, whyNone)
 }

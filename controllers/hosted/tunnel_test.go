@@ -34,3 +34,17 @@ func TestNoAdminCanKeepAnAPIServerFromTheTunnel(t *testing.T) {
 		NewWithT(t).Expect(apiServer.held).To(Equal(test.held), name)
 	}
 }
+
+func TestAnAPIServerThatCannotBeUpdatedIsFencedInTheEnd(t *testing.T) {
+	g, object, clock := NewWithT(t), &controlPlane{}, clocktesting.NewFakeClock(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
+	ctx := &objects.Context{Reconcile: &loop.Reconcile[*controlPlane]{Object: object}, Clock: clock}
+	direct := etcd.State{Pods: hosted.Pods{hosted.APIServer: {{}}}}
+	g.Expect(mayDialDirectly(ctx, etcd.State{})).To(BeFalse())
+	g.Expect(mayDialDirectly(ctx, direct)).To(BeTrue())
+
+	object.Status.Conditions = []metav1.Condition{{Type: infrav1.TunnelReadyCondition, LastTransitionTime: metav1.NewTime(clock.Now())}}
+	clock.Step(directGrace - time.Second)
+	g.Expect(mayDialDirectly(ctx, direct)).To(BeTrue())
+	clock.Step(time.Second)
+	g.Expect(mayDialDirectly(ctx, direct)).To(BeFalse())
+}

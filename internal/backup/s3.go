@@ -1,9 +1,11 @@
 package backup
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 )
@@ -61,6 +63,12 @@ func ParseS3Endpoint(text string) (*url.URL, error) {
 		return nil, errors.New("must be a host with an optional scheme and port, such as https://s3.example.com:9000, and without the bucket")
 	}
 	return u, nil
+}
+
+// S3Address is the host and port of a parsed endpoint.
+func S3Address(endpoint *url.URL) string {
+	ofScheme := map[string]string{"http": "80", "https": "443"}
+	return net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), ofScheme[endpoint.Scheme]))
 }
 
 // S3Folder turns a prefix into "" or a path that has single slashes, and one at its end.

@@ -35,6 +35,31 @@ func TestRepositories(t *testing.T) {
 	}
 }
 
+func TestS3Endpoints(t *testing.T) {
+	for _, test := range []struct {
+		allowed, endpoint string
+		want              bool
+	}{
+		{"", "s3.example", false},
+		{"s3.example", " HTTPS://S3.example:443/\n", true},
+		{"https://S3.example:9000/", "s3.example:9000", true},
+		{"s3.example", "s3.example:9000", false},
+		{"s3.example", "http://s3.example", false},
+		{"s3.example", "s3.example.test", false},
+		{"s3.example", "s3.example@other.example", false},
+		{"s3.*.example", "s3.eu-west-1.example", true},
+		{"*.example", "other.test#.example", false},
+		{"[fd00::1]:9000", "https://[FD00::1]:9000", true},
+		{"[fd00::1]:9000", "d:9000", false},
+		{"*", "http://other.example:81", true},
+	} {
+		p := newPlane("prod")
+		p.Allowed.S3Endpoints, p.Spec.Etcd.Snapshots.S3 = strings.Fields(test.allowed), &infrav1.SnapshotS3{Endpoint: test.endpoint}
+		NewWithT(t).Expect(p.CheckAllowed(Snapshots) == nil).To(Equal(test.want), "%+v", test)
+		NewWithT(t).Expect(p.CheckAllowed(APIServer)).To(Succeed())
+	}
+}
+
 func TestAFlagStopsOnlyItsOwnComponentUntilTheOperatorAllowsIt(t *testing.T) {
 	g, p := NewWithT(t), newPlane("prod")
 	p.Spec.Scheduler.ExtraArgs = []infrav1.HostedArg{{Name: "v"}, {Name: "--write_config_to"}}

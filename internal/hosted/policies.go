@@ -17,13 +17,15 @@ const wholePlane Component = "control-plane"
 
 const (
 	httpsPort = 443
-	// OpenShift's DNS pods listen on the second, and a policy sees the pod's port.
-	dnsPort, openShiftDNSPort = 53, 5353
+	dnsPort   = 53
+	// openShiftDNSPort is that of its DNS pods, and a policy sees the pod's port.
+	openShiftDNSPort = 5353
 )
 
 // NetworkPolicies let a control plane's pods reach each other and DNS. The others each add what one component needs.
 // They select by the cluster's label, since clusters share namespaces.
-func NetworkPolicies(p Plane, pods Pods, managerNamespace string) []*networkingv1.NetworkPolicy {
+// dialsDirectly is for an API server that has no tunnel yet, and so no other way to its kubelets and webhooks.
+func NetworkPolicies(p Plane, dialsDirectly bool, managerNamespace string) []*networkingv1.NetworkPolicy {
 	own := []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{MatchLabels: Selector(p.Cluster.Name)}}}
 	inner := ports(corev1.ProtocolTCP, apiServerPort, etcdClientPort, etcdPeerPort)
 	// A node's own DNS cache is no pod, so no selector would have it.
@@ -39,15 +41,15 @@ func NetworkPolicies(p Plane, pods Pods, managerNamespace string) []*networkingv
 
 	apiServer := p.policy(APIServer)
 	apiServer.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{Ports: ports(corev1.ProtocolTCP, apiServerPort, tunnelPort)}}
-	apiServer.Spec.Egress = p.apiServerEgress(pods)
+	apiServer.Spec.Egress = p.apiServerEgress(dialsDirectly)
 
 	return []*networkingv1.NetworkPolicy{whole, apiServer, etcd, p.s3Policy(Snapshots), p.s3Policy(Restore)}
 }
 
-func (p Plane) apiServerEgress(pods Pods) []networkingv1.NetworkPolicyEgressRule {
+func (p Plane) apiServerEgress(dialsDirectly bool) []networkingv1.NetworkPolicyEgressRule {
 	switch oidc := p.Spec.APIServer.OIDC; {
-	case !pods.AllHaveTunnel():
-		return []networkingv1.NetworkPolicyEgressRule{{}} // It has no other way to its kubelets and webhooks.
+	case dialsDirectly:
+		return []networkingv1.NetworkPolicyEgressRule{{}}
 	case oidc != nil && p.Allowed.directOIDC():
 		return egressTo(oidc.IssuerURL)
 	}

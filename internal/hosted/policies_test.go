@@ -60,7 +60,7 @@ func connects(policies []*networkingv1.NetworkPolicy, from, to peer, port int32)
 func TestPoliciesLetThroughOnlyWhatIsNeeded(t *testing.T) {
 	p, neighbour := newPlane("prod"), newPlane("other")
 	outside, manager, stranger := peer{}, peer{namespace: "capv-system"}, peer{namespace: "team"}
-	policies := NetworkPolicies(p, nil, manager.namespace)
+	policies := NetworkPolicies(p, false, manager.namespace)
 	for name, test := range map[string]struct {
 		from, to peer
 		port     int32
@@ -90,7 +90,7 @@ func TestPoliciesLetThroughOnlyWhatIsNeeded(t *testing.T) {
 func TestAnAPIServerMayDialOutOnlyWhileItHasNoOtherWay(t *testing.T) {
 	g, p := NewWithT(t), newPlane("prod")
 	dials := func(port int32, pods ...*corev1.Pod) bool {
-		return connects(NetworkPolicies(p, Pods{APIServer: pods}, "capv-system"), p.peer(APIServer), peer{}, port)
+		return connects(NetworkPolicies(p, !Pods{APIServer: pods}.AllHaveTunnel(), "capv-system"), p.peer(APIServer), peer{}, port)
 	}
 	tunnelled, direct := &corev1.Pod{ObjectMeta: APIServerDeployment(p).Spec.Template.ObjectMeta}, &corev1.Pod{}
 	g.Expect(dials(10250, tunnelled, direct)).To(BeTrue())

@@ -23,6 +23,7 @@ const (
 	snapshotDir = "/var/lib/snapshots"
 	keysDir     = "/etc/keys"
 	s3Dir       = "/etc/s3"
+	s3Volume    = "s3"
 )
 
 // ManagerImage is the one that has vesper-backup.
@@ -66,7 +67,7 @@ func (p Plane) backupJob(c Component, args []string, flags ...flag) batchv1.JobS
 	mountSnapshots(p, &job)
 	mount(&job.Template, "keys", keysDir, secretVolume(p.Data.Series.KeysSecret()))
 	if s3 != nil {
-		mount(&job.Template, "s3", s3Dir, secretVolume(s3.SecretName))
+		mount(&job.Template, s3Volume, s3Dir, secretVolume(s3.SecretName))
 	}
 	return job
 }
@@ -112,19 +113,18 @@ func (p Plane) IsFinalSnapshot(job *batchv1.Job) bool {
 
 func (p Plane) finalPrefix() string { return p.Name(Snapshots) + "-final-" }
 
-// s3Policy lets a component's Jobs reach the port of S3, if there is one.
+// s3Policy lets a component's Jobs reach the port of S3, if there is one that is allowed.
 func (p Plane) s3Policy(c Component) *networkingv1.NetworkPolicy {
 	policy := p.policy(c)
-	if !p.TakesSnapshots() || p.Spec.Etcd.Snapshots.S3 == nil {
-		return policy
-	}
-	if endpoint, err := backup.ParseS3Endpoint(p.Spec.Etcd.Snapshots.S3.Endpoint); err == nil {
-		if endpoint.Scheme == "http" && endpoint.Port() == "" {
-			endpoint.Host += ":80"
-		}
-		policy.Spec.Egress = egressTo(endpoint.String())
+	if p.TakesSnapshots() && p.Spec.Etcd.Snapshots.S3 != nil && p.Allowed.CheckS3(nil, p.Spec.HostedSettings) == nil {
+		policy.Spec.Egress = egressTo("//" + s3Server(p.Spec.Etcd.Snapshots.S3.Endpoint))
 	}
 	return policy
+}
+
+// DialsS3 is true of a Job's pod that has an S3 server.
+func DialsS3(pod corev1.PodSpec) bool {
+	return slices.ContainsFunc(pod.Volumes, func(volume corev1.Volume) bool { return volume.Name == s3Volume })
 }
 
 // SnapshotClaim is the snapshots' volume, unless the user has given one.

@@ -25,6 +25,9 @@ func TestJobsMayReachOnlyThePortOfS3(t *testing.T) {
 	g.Expect(p.s3Policy(Snapshots).Spec.Egress).To(BeEmpty())
 	for endpoint, port := range map[string]int32{"s3.example": 443, "http://s3.example/": 80, "s3.example:9000\n": 9000} {
 		p.Spec.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: endpoint}
+		p.Allowed.S3Endpoints = nil
+		g.Expect(p.s3Policy(Snapshots).Spec.Egress).To(BeEmpty())
+		p.Allowed.S3Endpoints = []string{"*"}
 		g.Expect(p.s3Policy(Snapshots).Spec.Egress).To(ConsistOf(HaveField("Ports", ConsistOf(HaveField("Port.IntVal", port)))), endpoint)
 	}
 }

@@ -45,13 +45,18 @@ func Inline(text []byte) ([]byte, error) {
 	})
 }
 
-// RESTConfig is made of what Inline keeps of a kubeconfig Secret.
+// RESTConfig is made of what Inline keeps of a kubeconfig Secret. It is not for watches, since it limits each answer.
 func RESTConfig(s *corev1.Secret) (*rest.Config, error) {
 	text, err := inlineOf(s)
 	if err != nil {
 		return nil, err
 	}
-	return clientcmd.RESTConfigFromKubeConfig(text)
+	config, err := clientcmd.RESTConfigFromKubeConfig(text)
+	if err != nil {
+		return nil, err
+	}
+	config.Wrap(limitAnswers)
+	return config, nil
 }
 
 func inlineOf(s *corev1.Secret) ([]byte, error) {

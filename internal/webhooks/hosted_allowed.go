@@ -16,14 +16,18 @@ import (
 // allowedPlanes adds the operator's rules to those for a control plane.
 func allowedPlanes(allowed hosted.Allowed, first validator[*infrav1.VSphereHostedControlPlane]) validator[*infrav1.VSphereHostedControlPlane] {
 	return thenAllowed(first, func(plane *infrav1.VSphereHostedControlPlane) []hosted.Refusal {
-		return append(allowed.Refusals(specPath, plane.Spec.HostedSettings, plane.Spec.Version), refusedPorts(specPath, plane.Spec.HostedSettings)...)
+		return refusalsOf(allowed, specPath, plane.Spec.HostedSettings, plane.Spec.Version)
 	})
 }
 
 func allowedTemplates(allowed hosted.Allowed) validator[*infrav1.VSphereHostedControlPlaneTemplate] {
 	return thenAllowed(checked, func(template *infrav1.VSphereHostedControlPlaneTemplate) []hosted.Refusal {
-		return append(allowed.Refusals(templatePath, template.Spec.Template.Spec, ""), refusedPorts(templatePath, template.Spec.Template.Spec)...)
+		return refusalsOf(allowed, templatePath, template.Spec.Template.Spec, "")
 	})
+}
+
+func refusalsOf(allowed hosted.Allowed, path *field.Path, s infrav1.HostedSettings, version string) []hosted.Refusal {
+	return slices.Concat(allowed.Refusals(path, s, version), allowed.RefusedAnnotations(path, s), refusedPorts(path, s))
 }
 
 // thenAllowed refuses only what an update adds, so that a stored object can be edited, and mended one fault at a time.

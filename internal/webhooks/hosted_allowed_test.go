@@ -23,3 +23,20 @@ func TestAStoredControlPlaneCanBeEditedButGetNoFurtherFault(t *testing.T) {
 	_, err := validate(t.Context(), stored, edited)
 	g.Expect(err).To(MatchError(ContainSubstring("spec.controllerManager.extraArgs[0]")))
 }
+
+func TestAServiceKeepsItsStoredAddressButTakesNoOtherUnlessThatIsFromAPool(t *testing.T) {
+	g, validate := NewWithT(t), allowedPlanes(hosted.Allowed{}, checked)
+	asking := func(key, address string) *infrav1.VSphereHostedControlPlane {
+		plane := &infrav1.VSphereHostedControlPlane{}
+		plane.Spec.Service.Annotations = map[string]string{key: address}
+		return plane
+	}
+	const kubeVIP = "kube-vip.io/loadbalancerIPs"
+	stored, other := asking(kubeVIP, "192.0.2.1"), asking(kubeVIP, "192.0.2.2")
+	g.Expect(validate(t.Context(), nil, asking("metallb.io/loadBalancerIPs", "192.0.2.1"))).To(BeEmpty())
+	g.Expect(validate(t.Context(), nil, stored)).Error().To(MatchError(ContainSubstring("--allowed-service-annotations")))
+	g.Expect(validate(t.Context(), stored, stored)).To(HaveLen(1))
+	_, err := validate(t.Context(), stored, other)
+	g.Expect(err).To(MatchError(ContainSubstring("192.0.2.2")))
+	g.Expect(allowedPlanes(hosted.Allowed{ServiceAnnotations: []string{"kube-vip.io/*"}}, checked)(t.Context(), stored, other)).To(BeEmpty())
+}

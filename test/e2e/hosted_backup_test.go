@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -40,6 +41,11 @@ func startBucket() bucket {
 		"ca.crt": certs.EncodeCertPEM(server.Certificate()),
 	})).To(Succeed())
 	return b
+}
+
+// allowed is what the operator gives clusterctl init.
+func (b bucket) allowed() map[string]string {
+	return map[string]string{"VSPHERE_ALLOWED_S3_ENDPOINTS": b.endpoint}
 }
 
 func (b bucket) createSecret(ctx context.Context) {
@@ -125,9 +131,9 @@ var _ = Describe("A hosted cluster with backups in S3", Label("hosted"), SpecPri
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		startHosting(ctx, nil)
-		Expect(box.GrantHostedRole(ctx)).To(Succeed())
 		s3 = startBucket()
+		startHosting(ctx, s3.allowed())
+		Expect(box.GrantHostedRole(ctx)).To(Succeed())
 		s3.createSecret(ctx)
 		manifest = strings.Replace(h.manifest(ctx, 1, map[string]string{"ETCD_MEMBER_COUNT": "1"}),
 			"    snapshots: {}", fmt.Sprintf("    snapshots: {s3: {endpoint: %q, bucket: backups, secretName: s3}}", s3.endpoint), 1)
@@ -161,6 +167,7 @@ var _ = Describe("A hosted cluster with backups in S3", Label("hosted"), SpecPri
 		DeferCleanup(func() { box = source })
 		target := untilContainerEnds(source.StartBeside(ctx))
 		target.Variables["EXP_HOSTED_CONTROL_PLANE"] = "true"
+		maps.Copy(target.Variables, s3.allowed())
 		Expect(target.Init(ctx)).To(Succeed())
 		Expect(target.GrantHostedRole(ctx)).To(Succeed())
 		Eventually(ctx, h.plane).Should(HaveField("Status.FinalSnapshot", Not(BeEmpty())))

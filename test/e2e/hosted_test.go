@@ -16,7 +16,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -106,18 +105,22 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		agents = box.Pods.StartWorkload(api, addons.AgentLabels())
 	})
 
-	It("calls a webhook and a kubelet through its agents, and dials neither without them", func(ctx context.Context) {
+	It("calls webhooks and a kubelet through its agents, and dials none without them", func(ctx context.Context) {
 		server := startWorkerServer()
-		admit, logs := server.asWebhook(ctx, api), server.asKubelet(ctx, h, api)
-		Eventually(ctx, admit).Should(MatchError(ContainSubstring("the webhook has answered")))
+		byURL, byService := addWebhook(ctx, api, "url", server.byURL()), addWebhook(ctx, api, "service", server.byService(ctx, api))
+		logs := server.asKubelet(ctx, h, api)
+		answered, noAgent := MatchError(ContainSubstring("the webhook has answered")), MatchError(ContainSubstring("No agent available"))
+		Eventually(ctx, byURL).Should(answered)
+		Eventually(ctx, byService).Should(answered)
 		Eventually(ctx, logs).Should(BeEquivalentTo("a line of the log"))
 
 		DeferCleanup(agents.Withhold(everyPod))
-		Eventually(ctx, admit).Should(MatchError(ContainSubstring("No agent available")))
+		Eventually(ctx, byURL).Should(noAgent)
+		Eventually(ctx, byService).Should(noAgent)
 		before := server.requests.Load()
 		_, err := logs(ctx)
 		Expect(err).To(HaveOccurred())
-		Expect(admit(ctx)).To(MatchError(ContainSubstring("No agent available")))
+		Expect([]error{byURL(ctx), byService(ctx)}).To(HaveEach(noAgent))
 		Expect(server.requests.Load()).To(Equal(before))
 		kubectl(ctx, "annotate", "vspherehostedcontrolplane", string(h), "example.com/look=again")
 		Eventually(ctx, h.plane).Should(reports(infrav1.TunnelReadyCondition, metav1.ConditionFalse, infrav1.NoAgentReason))
@@ -130,31 +133,6 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		Expect(h.connectAsAgent(ctx, own.Data["client.crt"], own.Data["client.key"])).To(Succeed())
 		Expect(h.connectAsAgent(ctx, nil, nil)).To(MatchError(ContainSubstring("certificate required")))
 		Expect(h.connectAsAgent(ctx, admin.CertData, admin.KeyData)).To(MatchError(ContainSubstring("unknown certificate authority")))
-	})
-
-	It("gets the tunnel in place after its agents, and is fenced once it has it and the role is renewed", func(ctx context.Context) {
-		startAgents := agents.Withhold(everyPod)
-		DeferCleanup(startAgents)
-		Expect(box.Manager.CrashAll(ctx, func() { h.removeIsolation(ctx, api) })).To(Succeed())
-		replaced := h.noteServers(ctx)
-		Eventually(ctx, h.plane).Should(And(
-			reports(clusterv1.ReadyCondition, metav1.ConditionFalse, infrav1.RoleOutdatedReason, "hosted-control-plane-role.yaml"),
-			reports(infrav1.TunnelReadyCondition, metav1.ConditionFalse, infrav1.StartingAgentsReason, "ImagePullBackOff")))
-		Expect(replaced(ctx)).To(BeEmpty())
-		Expect(h.service(ctx)).To(And(HaveField("OwnerReferences", ConsistOf(HaveField("Kind", "Cluster"))), HaveField("Spec.Ports", HaveLen(2))))
-
-		startServer := withhold(func(pod *corev1.Pod) bool { return hosted.HasTunnel(pod) })
-		startAgents()
-		Expect(box.GrantHostedRole(ctx)).To(Succeed())
-		policy := fetch[networkingv1.NetworkPolicy](box.Client, namespace, h.name(hosted.APIServer))
-		Eventually(ctx, h.plane).Should(HaveField("Annotations", HaveKey(infrav1.UpdateAdmittedAnnotation)))
-		Eventually(ctx, policy).Should(HaveField("Spec.Egress", ConsistOf(BeZero())), "the old API server still dials directly")
-
-		startServer()
-		Eventually(ctx, h.plane).Should(tunnelWorks)
-		h.expectSettled(ctx)
-		Expect(replaced(ctx)).To(ConsistOf(hosted.APIServer))
-		Expect(policy(ctx)).To(HaveField("Spec.Egress", BeEmpty()))
 	})
 
 	It("has kube-proxy, CoreDNS and CSI's plug-in but no vCenter account on its workers, and a way from its pods to the API server", func(ctx context.Context) {
@@ -325,9 +303,7 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		}
 		before, err := workers(ctx)
 		Expect(err).NotTo(HaveOccurred())
-		// It has the name that an earlier Vesper gave it.
-		snapshots := volume(ctx, h.name(hosted.Snapshots))
-		Expect(os.Rename(filepath.Join(snapshots, h.takeSnapshot(ctx, "now")), filepath.Join(snapshots, "snapshot-0.db"))).To(Succeed())
+		snapshot := h.takeSnapshot(ctx, "now")
 		store(ctx, api, "later")
 
 		// The sandbox gives each new claim an empty folder. The finalizer would keep the old one for its Pod.
@@ -347,7 +323,7 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		for _, folder := range []string{"restore-stale", "original"} {
 			Expect(os.MkdirAll(filepath.Join(volume(ctx, claim.Name), folder), 0o700)).To(Succeed())
 		}
-		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: "snapshot-0.db"} })
+		h.edit(ctx, func(s *hostedSpec) { s.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: snapshot} })
 		Eventually(ctx, h.plane).Should(HaveField("Status.Restored", "first"))
 		h.expectSettled(ctx)
 		Eventually(ctx, stored(api, "later")).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))

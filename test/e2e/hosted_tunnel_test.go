@@ -8,27 +8,20 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	certutil "k8s.io/client-go/util/cert"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/certs"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
-	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/hosted/objects"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/hosted"
 )
 
@@ -40,6 +33,7 @@ func everyPod(*corev1.Pod) bool { return true }
 type workerServer struct {
 	*httptest.Server
 
+	caBundle []byte
 	requests atomic.Int32
 }
 
@@ -55,20 +49,50 @@ func startWorkerServer() *workerServer {
 			_ = json.NewEncoder(w).Encode(review)
 		}
 	})
-	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.requests.Add(1)
 		mux.ServeHTTP(w, r)
 	}))
+	certificate, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, []string{"quotas.default.svc"})
+	Expect(err).NotTo(HaveOccurred())
+	pair, err := tls.X509KeyPair(certificate, key)
+	Expect(err).NotTo(HaveOccurred())
+	s.TLS, s.caBundle = &tls.Config{Certificates: []tls.Certificate{pair}}, certificate
+	s.StartTLS()
 	DeferCleanup(s.Close)
 	return s
 }
 
-// asWebhook returns a request that the API server sends by controlplane egress. The webhook refuses it.
-func (s *workerServer) asWebhook(ctx context.Context, api client.Client) func(context.Context) error {
+func (s *workerServer) address() netip.AddrPort {
+	return netip.MustParseAddrPort(s.Listener.Addr().String())
+}
+
+// byURL is reached by controlplane egress.
+func (s *workerServer) byURL() registrationv1.WebhookClientConfig {
+	return registrationv1.WebhookClientConfig{URL: new(s.URL + "/admit"), CABundle: s.caBundle}
+}
+
+// byService is reached by cluster egress. The Service has a name for its target, since no endpoint may be on loopback.
+func (s *workerServer) byService(ctx context.Context, api client.Client) registrationv1.WebhookClientConfig {
 	GinkgoHelper()
-	hook := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "quotas"}, Webhooks: []registrationv1.ValidatingWebhook{{
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "quotas"},
+		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
+	}
+	Expect(api.Create(ctx, service)).To(Succeed())
+	DeferCleanup(func(ctx context.Context) error { return api.Delete(ctx, service) })
+	return registrationv1.WebhookClientConfig{CABundle: s.caBundle, Service: &registrationv1.ServiceReference{
+		Namespace: service.Namespace, Name: service.Name, Path: new("/admit"), Port: new(int32(s.address().Port())),
+	}}
+}
+
+// addWebhook returns a request that only that webhook gets.
+func addWebhook(ctx context.Context, api client.Client, name string, target registrationv1.WebhookClientConfig) func(context.Context) error {
+	GinkgoHelper()
+	only := map[string]string{"webhook": name}
+	hook := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: name}, Webhooks: []registrationv1.ValidatingWebhook{{
 		Name: "quotas.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNone),
-		ClientConfig: registrationv1.WebhookClientConfig{URL: new(s.URL + "/admit"), CABundle: certs.EncodeCertPEM(s.Certificate())},
+		ClientConfig: target, ObjectSelector: &metav1.LabelSelector{MatchLabels: only},
 		Rules: []registrationv1.RuleWithOperations{{
 			Operations: []registrationv1.OperationType{registrationv1.Create},
 			Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"resourcequotas"}},
@@ -77,14 +101,14 @@ func (s *workerServer) asWebhook(ctx context.Context, api client.Client) func(co
 	Expect(api.Create(ctx, hook)).To(Succeed())
 	DeferCleanup(func(ctx context.Context) error { return api.Delete(ctx, hook) })
 	return func(ctx context.Context) error {
-		return api.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "quota"}}, client.DryRunAll)
+		return api.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "quota", Labels: only}}, client.DryRunAll)
 	}
 }
 
 // asKubelet returns a request that the API server sends by cluster egress.
 func (s *workerServer) asKubelet(ctx context.Context, h hostedCluster, api client.Client) func(context.Context) ([]byte, error) {
 	GinkgoHelper()
-	address := netip.MustParseAddrPort(s.Listener.Addr().String())
+	address := s.address()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "logs"}, Status: corev1.NodeStatus{
 		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.Addr().String()}},
 		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port())}},
@@ -127,33 +151,4 @@ func (h hostedCluster) connectAsAgent(ctx context.Context, certificate, key []by
 	DeferCleanup(conn.Close)
 	_, err = conn.Read(make([]byte, 1))
 	return err
-}
-
-// removeIsolation leaves a control plane and the manager's role as they are without a tunnel and NetworkPolicies. No manager may be running.
-func (h hostedCluster) removeIsolation(ctx context.Context, api client.Client) {
-	GinkgoHelper()
-	change(ctx, box.Client, fetch[rbacv1.ClusterRole](box.Client, "", "capv-hosted-control-plane-role"), func(role *rbacv1.ClusterRole) {
-		role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return rule.APIGroups[0] == networkingv1.GroupName })
-	})
-	kubectl(ctx, "delete", "networkpolicies", "--all")
-	Expect(api.Delete(ctx, &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: string(hosted.KonnectivityAgent)}})).To(Succeed())
-	change(ctx, box.Client, h.deployment(hosted.APIServer), func(d *appsv1.Deployment) {
-		pod := &d.Spec.Template
-		d.Annotations[hosted.TemplateAnnotation], pod.Spec.InitContainers = "earlier", nil
-		pod.Spec.Containers[0].Args = slices.DeleteFunc(pod.Spec.Containers[0].Args, func(arg string) bool { return strings.HasPrefix(arg, "--egress-") })
-		delete(pod.Annotations, "vsphere.infrastructure.cluster.x-k8s.io/egress-selector")
-	})
-	plane, err := h.plane(ctx)
-	Expect(err).NotTo(HaveOccurred())
-	conditions.Delete(plane, infrav1.TunnelReadyCondition)
-	Expect(box.Client.Status().Update(ctx, plane)).To(Succeed())
-	service, err := h.service(ctx)
-	Expect(err).NotTo(HaveOccurred())
-	owned := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: service.Name, Labels: service.Labels},
-		Spec:       corev1.ServiceSpec{Type: service.Spec.Type, Selector: service.Spec.Selector, Ports: service.Spec.Ports[:1]},
-	}
-	owned.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(plane, infrav1.GroupVersion.WithKind(objects.Kind))}
-	Expect(objects.ServerSideApply(ctx, box.Client, owned)).To(Succeed())
-	Eventually(ctx, h.pods).WithArguments(hosted.APIServer).Should(ConsistOf(HaveField("Spec.InitContainers", BeEmpty())))
 }

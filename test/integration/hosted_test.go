@@ -57,6 +57,12 @@ var _ = Describe("A hosted control plane", Label("hosted"), func() {
 		Entry("a folder in the bucket", func(s *infrav1.HostedSettings) {
 			s.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: "s3.example", Bucket: "backups/prod", SecretName: "s3"}
 		}, "s3.bucket", "prefix"),
+		Entry("an S3 server that the operator has not allowed", func(s *infrav1.HostedSettings) {
+			s.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: "s3.example", Bucket: "backups", SecretName: "s3"}
+		}, "s3.endpoint", "--allowed-s3-endpoints"),
+		Entry("a name that might be another's", func(s *infrav1.HostedSettings) {
+			s.Service.Annotations = map[string]string{"external-dns.alpha.kubernetes.io/hostname": "vcenter.example"}
+		}, "service.annotations", "--allowed-service-annotations"),
 		Entry("a rotation of keys that are not in use", func(s *infrav1.HostedSettings) {
 			s.Encryption.Rotation, s.APIServer.ExtraArgs = "a", []infrav1.HostedArg{{Name: "encryption-provider-config", Value: "/etc/extra/a/b"}}
 		}, "encryption.rotation", "extraArgs"),

@@ -32,11 +32,15 @@ type provider struct {
 
 // providers lists the local repositories, Cluster API's core first and Vesper last.
 func (s *Sandbox) providers() ([]provider, error) {
+	out := "out"
+	if s.released {
+		out = "bin/released/out"
+	}
 	providers := []provider{
 		{"cluster-api", "CoreProvider", "bin/providers/cluster-api/*/components.yaml"},
 		{"kubeadm", "BootstrapProvider", "bin/providers/bootstrap-kubeadm/*/components.yaml"},
 		{"kubeadm", "ControlPlaneProvider", "bin/providers/control-plane-kubeadm/*/components.yaml"},
-		{"vsphere", "InfrastructureProvider", "out/infrastructure-vsphere/*/infrastructure-components.yaml"},
+		{"vsphere", "InfrastructureProvider", out + "/infrastructure-vsphere/*/infrastructure-components.yaml"},
 	}
 	for i, p := range providers {
 		matches, err := fs.Glob(os.DirFS(s.root), p.URL)
@@ -49,10 +53,6 @@ func (s *Sandbox) providers() ([]provider, error) {
 }
 
 func (s *Sandbox) configureClusterctl(ctx context.Context) error {
-	providers, err := s.providers()
-	if err != nil {
-		return err
-	}
 	ports, err := process.FreePorts(ctx, 1)
 	if err != nil {
 		return err
@@ -69,6 +69,16 @@ func (s *Sandbox) configureClusterctl(ctx context.Context) error {
 		"VSPHERE_DATACENTER": vcenter.Datacenter, "VSPHERE_FOLDER": vcenter.Folder, "VSPHERE_RESOURCE_POOL": vcenter.ResourcePool,
 		"VSPHERE_DATASTORE": vcenter.Datastore, "VSPHERE_NETWORK": vcenter.Network,
 		"VSPHERE_TEMPLATE": vcenter.Template,
+	}
+	return s.UseReleased(false)
+}
+
+// UseReleased points clusterctl at the last release, which `make e2e` builds, or back at this one.
+func (s *Sandbox) UseReleased(released bool) error {
+	s.released = released
+	providers, err := s.providers()
+	if err != nil {
+		return err
 	}
 	return s.writeClusterctlConfig("config/cluster-api/clusterctl.yaml", providers)
 }

@@ -110,11 +110,6 @@ func (p *pod) sync(ctx context.Context) (ready bool, err error) {
 		return false, err
 	}
 	if p.process == nil || p.process.Exited() {
-		program := p.sandbox.bin(p.provider() + "-manager")
-		if p.provider() == vesperProvider {
-			// `make race` names its own build.
-			program = p.sandbox.bin(cmp.Or(os.Getenv("VESPER_SANDBOX_MANAGER"), "manager"))
-		}
 		env, err := p.env(ctx)
 		if err != nil {
 			return false, err
@@ -123,12 +118,22 @@ func (p *pod) sync(ctx context.Context) (ready bool, err error) {
 		if earlier, err := os.Stat(p.log); err == nil {
 			p.logStart = earlier.Size()
 		}
-		p.process, err = process.Start(p.log, env, program, p.args()...)
+		p.process, err = process.Start(p.log, env, p.sandbox.bin(p.program()), p.args()...)
 		return false, err
 	}
 	probe := p.spec().Containers[0].ReadinessProbe.HTTPGet.Path
 	p.ready = p.ready || process.Answers(ctx, &http.Client{Timeout: time.Second}, fmt.Sprintf("http://127.0.0.1:%d%s", p.healthPort, probe))
 	return p.ready, nil
+}
+
+func (p *pod) program() string {
+	switch {
+	case p.provider() != vesperProvider:
+		return p.provider() + "-manager"
+	case strings.HasSuffix(p.spec().Containers[0].Image, ":released"):
+		return "released/manager"
+	}
+	return cmp.Or(os.Getenv("VESPER_SANDBOX_MANAGER"), "manager") // `make race` names its own build.
 }
 
 // update has each replica start again if the Deployment has changed. They keep their ports, since

@@ -41,6 +41,7 @@ type Sandbox struct {
 	Variables map[string]string
 
 	root     string // of the repository
+	released bool   // clusterctl knows the last release, and not this one
 	hosting  bool
 	kubelet  *kubelet
 	cleanups []func()

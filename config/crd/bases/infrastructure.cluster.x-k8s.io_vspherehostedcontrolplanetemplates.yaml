@@ -440,8 +440,9 @@ spec:
                                         in it goes into prefix'
                                       rule: self.trim().matches('^[A-Za-z0-9][A-Za-z0-9._-]{1,61}[A-Za-z0-9]/?$')
                                   endpoint:
-                                    description: endpoint is the server, such as https://s3.eu-west-1.amazonaws.com.
-                                      A bare host means HTTPS.
+                                    description: |-
+                                      endpoint is the server, such as https://s3.eu-west-1.amazonaws.com. A bare host means HTTPS.
+                                      It must be in the manager's --allowed-s3-endpoints.
                                     maxLength: 512
                                     type: string
                                   prefix:
@@ -614,8 +615,9 @@ spec:
                           annotations:
                             additionalProperties:
                               type: string
-                            description: annotations are set on the Service. Most
-                              load balancers read a requested address from them.
+                            description: |-
+                              annotations are set on the Service. Most load balancers read a requested address from them.
+                              Keys other than MetalLB's and Cilium's must be in the manager's --allowed-service-annotations.
                             maxProperties: 64
                             type: object
                           tunnelPort:

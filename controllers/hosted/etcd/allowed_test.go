@@ -47,3 +47,18 @@ func TestJobsGetOnlyTheClustersOwnClaimAndAnAllowedImage(t *testing.T) {
 	f.Expect(sync()).To(MatchError(ContainSubstring("other.example is not allowed")))
 	f.Expect(cron.Spec.JobTemplate.Spec.Template.Spec.Containers).To(HaveEach(HaveField("Image", Not(HavePrefix("other.example")))))
 }
+
+func TestNoJobGetsAnS3ServerThatTheOperatorHasNotAllowed(t *testing.T) {
+	f := newServed(t)
+	refusal := MatchError(ContainSubstring("s3.example:443 is not allowed"))
+	f.ctx.Object.Spec.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: "s3.example", Bucket: "backups", SecretName: "s3"}
+	f.Expect(f.syncSnapshots(f.observeHealthy())).To(refusal)
+	cron := &batchv1.CronJob{ObjectMeta: f.Meta("a-snapshots")}
+	f.Expect(f.Get(cron)).To(Succeed())
+	f.Expect(cron.Spec.Suspend).To(HaveValue(BeFalse()), "the volume still gets its snapshots")
+	f.Expect(cron.Spec.JobTemplate.Spec.Template.Spec).NotTo(Satisfy(hosted.DialsS3))
+
+	f.ctx.Object.Spec.Etcd.Restore = infrav1.EtcdRestore{ID: "first", Snapshot: "snapshot-0.db"}
+	_, _, err := Restore(f.ctx, f.observe(), f.ca)
+	f.Expect(err).To(refusal)
+}

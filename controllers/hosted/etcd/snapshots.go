@@ -36,7 +36,7 @@ func syncSnapshots(ctx *objects.Context, s State) (waiting, _ error) {
 		return nil, ctx.Delete(cron)
 	}
 	waiting, claimErr := syncSnapshotClaim(ctx, s)
-	s3Err := checkS3Secret(ctx, s)
+	s3Err := cmp.Or(ctx.CheckS3(), checkS3Secret(ctx, s))
 	if s3Err != nil {
 		// The volume still gets its snapshots.
 		s.Spec.Etcd.Snapshots = s.Spec.Etcd.Snapshots.DeepCopy()

@@ -59,6 +59,7 @@ func TestWhatKeepsASnapshotBackIsReported(t *testing.T) {
 	f.Expect(f.syncSnapshots(s)).To(steps.BeWait(infrav1.WaitingForPodsReason, "ImagePullBackOff"))
 
 	f.ctx.Object.Spec.Etcd.Snapshots.S3 = &infrav1.SnapshotS3{Endpoint: "s3.example", Bucket: "backups", SecretName: "s3"}
+	f.ctx.Allowed.S3Endpoints = []string{"s3.example"}
 	f.Expect(f.syncSnapshots(f.observeHealthy())).To(MatchError(ContainSubstring("s3.secretName")))
 	cron := &batchv1.CronJob{ObjectMeta: f.Meta("a-snapshots")}
 	f.Expect(f.Get(cron)).To(Succeed())

@@ -37,7 +37,15 @@ func (ctx *Context) CheckMountable(object client.Object) error {
 	return nil
 }
 
-// checkJob holds each Job and CronJob to the allowed repositories, and to the cluster's own Secrets and claims.
+// CheckS3 refuses an S3 server that the operator has not allowed.
+func (ctx *Context) CheckS3() error {
+	if err := ctx.Allowed.CheckS3(field.NewPath("spec"), ctx.Object.Spec.HostedSettings); err != nil {
+		return NotAllowed(err)
+	}
+	return nil
+}
+
+// checkJob holds each Job and CronJob to the allowed repositories and S3 servers, and to the cluster's own Secrets and claims.
 func (ctx *Context) checkJob(object client.Object) error {
 	var pod corev1.PodSpec
 	switch o := object.(type) {
@@ -50,6 +58,11 @@ func (ctx *Context) checkJob(object client.Object) error {
 	}
 	if err := ctx.Allowed.CheckRepository(field.NewPath("spec"), ctx.Object.Spec.HostedSettings); err != nil {
 		return NotAllowed(err)
+	}
+	if hosted.DialsS3(pod) {
+		if err := ctx.CheckS3(); err != nil {
+			return err
+		}
 	}
 	for _, mounted := range mountsOf(pod) {
 		if err := ctx.checkStored(mounted); err != nil {

@@ -50,6 +50,9 @@ func Explain(err error) string {
 	if answer, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return fmt.Sprintf("it answers %d %s", answer.ErrStatus.Code, http.StatusText(int(answer.ErrStatus.Code)))
 	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Sprintf("its answer is over %d MiB", tooLarge.Limit>>20)
+	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return "the name " + lookup.Name + " cannot be resolved"
 	}

@@ -20,10 +20,15 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox"
 )
 
+type command struct {
+	start func(ctx context.Context, managerArgs ...string) (*sandbox.Sandbox, error)
+	use   func(context.Context, *sandbox.Sandbox) error
+}
+
 func main() {
-	commands := map[string]func(context.Context, *sandbox.Sandbox) error{"up": up, "demo": demo}
-	if len(os.Args) != 2 || commands[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: sandbox up|demo")
+	commands := map[string]command{"up": {sandbox.Start, up}, "hosting": {sandbox.StartHosting, up}, "demo": {sandbox.Start, demo}}
+	if len(os.Args) != 2 || commands[os.Args[1]].use == nil {
+		fmt.Fprintln(os.Stderr, "usage: sandbox up|hosting|demo")
 		os.Exit(2)
 	}
 	if err := run(commands[os.Args[1]]); err != nil {
@@ -32,18 +37,18 @@ func main() {
 	}
 }
 
-func run(command func(context.Context, *sandbox.Sandbox) error) error {
+func run(c command) error {
 	ctrl.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not end this program before its children.
 
 	step("Starting a management cluster and a simulated vCenter, on loopback")
-	s, err := sandbox.Start(ctx)
+	s, err := c.start(ctx)
 	if err != nil {
 		return err
 	}
-	err = command(ctx, s)
+	err = c.use(ctx, s)
 	step("Stopping the sandbox")
 	s.Stop()
 	return errors.Join(err, s.Discard(err == nil))

@@ -54,6 +54,7 @@ func (c *container) start(ctx context.Context) error {
 		args = append(args, "--advertise-address="+localhost) // It would look for the address of this machine.
 	}
 	c.process, err = process.Start(c.log(), env, filepath.Join(c.pod.node.bin, c.spec.Command[0]), args...)
+	c.latest.Store(c.process)
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type container struct {
 
 	state   corev1.ContainerState
 	process *process.Process
+	// latest is for other goroutines.
+	latest atomic.Pointer[process.Process]
 	// started means that the process has passed its startup probe.
 	hasRun, started, ready bool
 	// failures counts the readiness probes that have failed in a row.
