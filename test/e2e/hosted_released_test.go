@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"context"
+	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -49,6 +51,12 @@ var _ = Describe("Two hosted control planes that the last release runs, with one
 	BeforeAll(func(ctx context.Context) {
 		box = untilContainerEnds(sandbox.StartHosting(ctx))
 		box.Variables["EXP_HOSTED_CONTROL_PLANE"], box.Variables["VSPHERE_MAX_CONCURRENT_HOSTED_UPDATES"] = "true", "1"
+		host, port, err := net.SplitHostPort(box.VCenter.Server)
+		Expect(err).NotTo(HaveOccurred())
+		// Only its templates need these.
+		maps.Copy(box.Variables, map[string]string{
+			"VSPHERE_SERVER_HOST": host, "VSPHERE_SERVER_PORT": port, "CPI_IMAGE_K8S_VERSION": "v1.36.0", "VSPHERE_SSH_AUTHORIZED_KEY": "", "VSPHERE_STORAGE_POLICY": "",
+		})
 		Expect(box.UseReleased(true)).To(Succeed())
 		Expect(box.Init(ctx)).To(Succeed())
 		Expect(box.GrantHostedRole(ctx)).To(Succeed())
@@ -65,7 +73,6 @@ var _ = Describe("Two hosted control planes that the last release runs, with one
 		nodesOf(ctx, string(large), 1)
 		small.runJob(ctx, hosted.Snapshots, "before")
 		store(ctx, apis[small], "later")
-		var err error
 		lasting, err = identities(ctx)
 		Expect(err).NotTo(HaveOccurred())
 	})
