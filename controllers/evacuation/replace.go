@@ -33,7 +33,7 @@ func (r *reconciler) tryToReplace(ctx *context.ControllerContext, c *evacuation.
 		return outcome.Wait(infrav1.WaitingForVCenterReason, "waiting for another cluster to look for room on %s", server)
 	}
 	defer turn.Unlock()
-	prospect, err := handle.Prospect(ctx, vm, requests.Names(), r.promises.on(server))
+	prospect, err := handle.Prospect(ctx, vm, requests.Names(), r.promises.on(server, ctx.Clock.Now()))
 	automatic := prospect.EnteringMaintenance && c.Infra.Spec.HostEvacuation.Mode == infrav1.AutomaticEvacuation
 	switch {
 	case connect.Outcome(err) != nil:
@@ -51,7 +51,7 @@ func (r *reconciler) tryToReplace(ctx *context.ControllerContext, c *evacuation.
 	if err := replace(ctx, candidate, prospect); err != nil {
 		return retry(err)
 	}
-	r.promises.give(key, server, prospect.Destination)
+	r.promises.give(key, server, prospect.Destination, ctx.Clock.Now())
 	return outcome.Wait(infrav1.ReplacingMachineReason, "replacing Machine %s, of host %s", candidate.Machine.Name, prospect.Host)
 }
 
