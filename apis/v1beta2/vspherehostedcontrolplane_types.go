@@ -100,6 +100,10 @@ type EtcdSnapshot struct {
 	// time is when the snapshot was taken.
 	// +required
 	Time metav1.Time `json:"time"`
+
+	// inS3 is true if the latest snapshot Job has seen this one's archive in the bucket.
+	// +optional
+	InS3 bool `json:"inS3,omitempty"`
 }
 
 // VSphereHostedControlPlane is the control plane of a Cluster whose only VMs are its workers.

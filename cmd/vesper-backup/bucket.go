@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -37,7 +39,7 @@ func (b bucket) upload(ctx context.Context, keys backup.Keys, path string) error
 	go func() { writer.CloseWithError(writeArchive(writer, b.passphrases[0], keys, path)) }()
 	// A bucket with Object Lock refuses a part without its MD5.
 	if _, err := b.client.PutObject(ctx, b.name, b.object(file), reader, -1, minio.PutObjectOptions{PartSize: partSize, SendContentMd5: true}); err != nil {
-		return fmt.Errorf("writing %s: %w", b.url(file), err)
+		return fmt.Errorf("writing %s: %w", b.url(file), withCure(err))
 	}
 	return nil
 }
@@ -46,7 +48,7 @@ func (b bucket) upload(ctx context.Context, keys backup.Keys, path string) error
 func (b bucket) read(ctx context.Context, file string, use func(archive) error) error {
 	body, _, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.object(file), minio.GetObjectOptions{})
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", b.url(file), err)
+		return fmt.Errorf("reading %s: %w", b.url(file), withCure(err))
 	}
 	defer body.Close() //nolint:errcheck // It is only read.
 	opened, err := readArchive(body, b.passphrases)
@@ -74,7 +76,7 @@ func (b bucket) remove(ctx context.Context, file string) error {
 func (b bucket) list(ctx context.Context, of backup.Series) (all []backup.Snapshot, _ error) {
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.folder + string(of)}) {
 		if object.Err != nil {
-			return nil, fmt.Errorf("listing s3://%s/%s: %w", b.name, b.folder, object.Err)
+			return nil, fmt.Errorf("listing s3://%s/%s: %w", b.name, b.folder, withCure(object.Err))
 		}
 		file, isArchive := strings.CutSuffix(strings.TrimPrefix(object.Key, b.folder), archiveSuffix)
 		if series, taken := backup.ParseFile(file); isArchive && series != "" && (of == "" || series == of) {
@@ -84,17 +86,28 @@ func (b bucket) list(ctx context.Context, of backup.Series) (all []backup.Snapsh
 	return all, ctx.Err()
 }
 
-func (b bucket) rotate(ctx context.Context, series backup.Series, verified string, keep int) error {
+func (b bucket) rotate(ctx context.Context, series backup.Series, verified string, keep int) ([]backup.Snapshot, error) {
 	all, err := b.list(ctx, series)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, dropped := backup.Retain(all, verified, keep)
+	kept, dropped := backup.Retain(all, verified, keep)
 	for _, old := range dropped {
 		if err := b.remove(ctx, old.File); err != nil {
-			return err
+			return nil, err
 		}
 		log.Println("Dropped", b.url(old.File))
 	}
-	return nil
+	return kept, nil
+}
+
+// withCure puts first what to change in the Secret for S3, since a condition has only the start of a message.
+func withCure(err error) error {
+	if _, distrusted := errors.AsType[x509.UnknownAuthorityError](err); distrusted {
+		return fmt.Errorf("put the server's CA into the Secret's ca.crt: %w", err)
+	}
+	if code := minio.ToErrorResponse(err).Code; code == minio.SignatureDoesNotMatch || code == minio.InvalidAccessKeyID {
+		return fmt.Errorf("check the Secret's accessKeyID and secretAccessKey: %w", err)
+	}
+	return err
 }

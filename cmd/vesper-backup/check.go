@@ -35,6 +35,9 @@ func newCheckCommand() *cobra.Command {
 
 func (j checkJob) run(ctx context.Context, file string) error {
 	err := verifyFile(j.volume.path(file))
+	if errors.Is(err, os.ErrNotExist) && !j.s3.given() {
+		return fmt.Errorf("the volume has no such file as %s, and spec.etcd.snapshots.s3 names no bucket to fetch it from", file)
+	}
 	if err == nil || !j.s3.given() {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,8 +72,12 @@ func (j snapshotJob) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	copies, err := j.copyToS3(ctx, file)
+	for i := range kept {
+		kept[i].InS3 = slices.ContainsFunc(copies, func(copied backup.Snapshot) bool { return copied.File == kept[i].File })
+	}
 	report := backup.Report(kept)
-	if err = j.copyToS3(ctx, file); err != nil {
+	if err != nil {
 		err = fmt.Errorf("%w: %w", errNotCopied, err)
 		report += fmt.Sprintf("%.1000s\n", err)
 	}
@@ -92,25 +97,25 @@ func (j snapshotJob) download(ctx context.Context, path string) error {
 	return nil
 }
 
-// copyToS3 drops nothing there until it has read the new archive back.
-func (j snapshotJob) copyToS3(ctx context.Context, file string) error {
+// copyToS3 returns what the bucket keeps. It drops nothing there until it has read the new archive back.
+func (j snapshotJob) copyToS3(ctx context.Context, file string) ([]backup.Snapshot, error) {
 	if !j.s3.given() {
-		return nil
+		return nil, nil
 	}
 	b, err := j.s3.open()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// A key may have been added while the snapshot was taken.
 	keys, err := readKeys(j.keysFile)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := b.upload(ctx, keys, j.volume.path(file)); err != nil {
-		return err
+		return nil, err
 	}
 	if err := b.verify(ctx, file); err != nil {
-		return errors.Join(err, b.remove(ctx, file))
+		return nil, errors.Join(err, b.remove(ctx, file))
 	}
 	log.Println("Copied it to", b.url(file))
 	return b.rotate(ctx, keys.Series, file, j.keep)

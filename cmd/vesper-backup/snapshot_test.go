@@ -44,6 +44,7 @@ func TestOnlyTheClustersOwnOldestAreDropped(t *testing.T) {
 	f.Expect(f.reported()).To(HaveExactElements(taken, old))
 	f.Expect(names(f.WithT, f.volume)).To(ConsistOf(taken, old, namesake, "snapshot-0.db", "mine.db"))
 	f.Expect(f.objects()).To(ConsistOf(inBucket(taken), inBucket(old), inBucket(namesake)))
+	f.Expect(backup.ParseReport(f.read(f.dir, "report"))).To(HaveEach(HaveField("InS3", true)))
 	f.Expect(f.run(append(f.s3Flags, "list")...)).To(Equal(old + "\n" + taken + "\n" + namesake + "\n"))
 
 	f.keys.OwnsNumbered = true
@@ -51,6 +52,7 @@ func TestOnlyTheClustersOwnOldestAreDropped(t *testing.T) {
 	f.Expect(os.Chtimes(filepath.Join(f.volume, "snapshot-0.db"), time.Time{}, time.Unix(0, 0))).To(Succeed())
 	f.Expect(f.snapshot(1)).To(Succeed())
 	f.Expect(names(f.WithT, f.volume)).To(ConsistOf(f.reported()[0], namesake, "mine.db"))
+	f.Expect(backup.ParseReport(f.read(f.dir, "report"))).To(HaveEach(HaveField("InS3", false)))
 }
 
 func TestASnapshotComesBackFromS3Alone(t *testing.T) {
@@ -75,6 +77,7 @@ func TestASnapshotComesBackFromS3Alone(t *testing.T) {
 	f.Expect(strings.Contains(string(stored), value) || strings.Contains(string(stored), f.keys.Newest())).To(BeFalse(), "something is in the clear")
 
 	f.volume = t.TempDir()
+	f.Expect(f.job("check", file)).To(MatchError(ContainSubstring("spec.etcd.snapshots.s3")))
 	check, keys := append([]string{"check", file}, f.s3Flags...), append([]string{"keys", "s3://backups/" + inBucket(file)}, f.s3Flags...)
 	f.write(f.secrets, "passphrase", "the passphrase of this year")
 	f.Expect(f.run(keys...)).Error().To(MatchError(ContainSubstring("no line of the passphrase opens it")))
@@ -105,6 +108,10 @@ func TestAFailureOfS3DropsNothingThere(t *testing.T) {
 				w.WriteHeader(http.StatusForbidden)
 			}
 			return r.Method == http.MethodPut
+		},
+		"secretAccessKey": func(w http.ResponseWriter, _ *http.Request) bool {
+			http.Error(w, "<Error><Code>SignatureDoesNotMatch</Code></Error>", http.StatusForbidden)
+			return true
 		},
 		"reading s3://backups/team/a/": func(_ http.ResponseWriter, r *http.Request) bool {
 			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, archiveSuffix) {

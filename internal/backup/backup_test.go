@@ -16,7 +16,7 @@ func TestRetainKeepsTheVerifiedAndTheNewest(t *testing.T) {
 		var all []Snapshot
 		for _, second := range random.Perm(1 + random.IntN(8)) {
 			taken := time.Unix(int64(second), 0)
-			all = append(all, Snapshot{Series("a-00000000").File(taken), taken})
+			all = append(all, Snapshot{File: Series("a-00000000").File(taken), Time: taken})
 		}
 		verified, keep := all[random.IntN(len(all))], 1+random.IntN(5)
 		kept, dropped := Retain(all, verified.File, keep)
@@ -30,7 +30,7 @@ func TestRetainKeepsTheVerifiedAndTheNewest(t *testing.T) {
 func TestAReportFitsATerminationMessage(t *testing.T) {
 	g, taken := NewWithT(t), time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	series := Series(strings.Repeat("x", 32) + "-1a2b3c4d")
-	report := Report(slices.Repeat([]Snapshot{{series.File(taken), taken}}, 100))
+	report := Report(slices.Repeat([]Snapshot{{series.File(taken), taken, true}}, 100))
 	g.Expect(len(report)).To(BeNumerically("<", 4096-1100))
 	g.Expect(ParseReport(report + "an error\n")).To(And(HaveLen(maxReported), HaveEach(HaveField("Time", taken))))
 	g.Expect(ParseReport("an error")).To(BeEmpty())

@@ -18,6 +18,8 @@ const (
 type Snapshot struct {
 	File string    `json:"file"`
 	Time time.Time `json:"time"`
+	// InS3 means that the Job has seen its archive in the bucket.
+	InS3 bool `json:"inS3,omitempty"`
 }
 
 // Retain splits a cluster's snapshots into those to keep, newest first, and those to drop.

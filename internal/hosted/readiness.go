@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 )
@@ -41,7 +42,8 @@ func WhyNotReady(pod *corev1.Pod) string {
 		if c.Ready || c.State.Terminated != nil && c.State.Terminated.ExitCode == 0 && !IsLive(pod) {
 			continue
 		}
-		if ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); ended != nil && c.State.Running == nil {
+		// A container that keeps crashing also runs for moments, in which the cause must not vanish.
+		if ended := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); ended != nil && !ptr.Deref(c.Started, false) {
 			lines := strings.Split(strings.TrimSpace(ended.Message), "\n")
 			const mostOfLog = 400
 			return fmt.Sprintf("has ended with status %d (%s): %s", ended.ExitCode, ended.Reason, outcome.Shorten(lines[len(lines)-1], mostOfLog))

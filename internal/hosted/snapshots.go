@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -156,7 +157,7 @@ func LatestReport(recorded []backup.Snapshot, pods []*corev1.Pod) []backup.Snaps
 func SnapshotStatus(report []backup.Snapshot) []infrav1.EtcdSnapshot {
 	status := make([]infrav1.EtcdSnapshot, len(report))
 	for i, snapshot := range report {
-		status[i].File, status[i].Time.Time = snapshot.File, snapshot.Time.Local()
+		status[i] = infrav1.EtcdSnapshot{File: snapshot.File, Time: metav1.NewTime(snapshot.Time.Local()), InS3: snapshot.InS3}
 	}
 	return status
 }

@@ -172,7 +172,7 @@ var _ = Describe("A hosted cluster with backups in S3", Label("hosted"), SpecPri
 		Expect(target.GrantHostedRole(ctx)).To(Succeed())
 		Eventually(ctx, h.plane).Should(HaveField("Status.FinalSnapshot", Not(BeEmpty())))
 		snapshot = strings.TrimSpace(s3.run(ctx, "list"))
-		Expect(h.plane(ctx)).To(HaveField("Status", And(HaveField("FinalSnapshot", snapshot), HaveField("Snapshots", ConsistOf(HaveField("File", snapshot))))))
+		Expect(h.plane(ctx)).To(HaveField("Status", And(HaveField("FinalSnapshot", snapshot), HaveField("Snapshots", ConsistOf(And(HaveField("File", snapshot), HaveField("InS3", true)))))))
 		Expect(source.Run(ctx, "", nil, "clusterctl", "move", "--namespace", namespace, "--to-kubeconfig", target.Variables["KUBECONFIG"])).Error().NotTo(HaveOccurred())
 
 		By("restoring it in the target")

@@ -790,6 +790,10 @@ spec:
                     file:
                       description: file is the name to give in etcd.restore.snapshot.
                       type: string
+                    inS3:
+                      description: inS3 is true if the latest snapshot Job has seen
+                        this one's archive in the bucket.
+                      type: boolean
                     time:
                       description: time is when the snapshot was taken.
                       format: date-time
