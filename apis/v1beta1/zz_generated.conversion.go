@@ -1341,6 +1341,7 @@ func autoConvert_v1beta1_VirtualMachineCloneSpec_To_v1beta2_VirtualMachineCloneS
 	out.Template = in.Template
 	out.ImageRef = in.ImageRef
 	out.CloneMode = v1beta2.CloneMode(in.CloneMode)
+	out.FastClone = (*bool)(unsafe.Pointer(in.FastClone))
 	out.Snapshot = in.Snapshot
 	out.Server = v1beta2.Server(in.Server)
 	out.Thumbprint = v1beta2.Thumbprint(in.Thumbprint)
@@ -1380,6 +1381,7 @@ func autoConvert_v1beta2_VirtualMachineCloneSpec_To_v1beta1_VirtualMachineCloneS
 	out.Template = in.Template
 	out.ImageRef = in.ImageRef
 	out.CloneMode = CloneMode(in.CloneMode)
+	out.FastClone = (*bool)(unsafe.Pointer(in.FastClone))
 	out.Snapshot = in.Snapshot
 	out.Server = v1beta2.Server(in.Server)
 	out.Thumbprint = v1beta2.Thumbprint(in.Thumbprint)

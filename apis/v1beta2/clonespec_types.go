@@ -56,6 +56,7 @@ func (os OS) IsWindows() bool {
 // +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || self.?numCoresPerSocket.orValue(0) == 0 || self.?numCPUs.orValue(2) % self.numCoresPerSocket == 0",fieldPath=".numCoresPerSocket",message="must divide numCPUs, which is 2 if unset"
 // +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || has(self.template) && size(self.template.trim()) > 0 || has(self.imageRef) && has(self.imageRef.name) && size(self.imageRef.name) > 0",fieldPath=".template",message="must name a template, unless imageRef names a VSphereImage"
 // +kubebuilder:validation:XValidation:rule="!(has(self.template) && size(self.template.trim()) > 0 && has(self.imageRef) && has(self.imageRef.name) && size(self.imageRef.name) > 0)",fieldPath=".imageRef",message="takes the place of template: set only one of them"
+// +kubebuilder:validation:XValidation:rule="!self.?fastClone.orValue(false) || self.?cloneMode.orValue('') != 'fullClone'",fieldPath=".fastClone",message="makes a linked clone, and cloneMode asks for a full one: set only one of them"
 type VirtualMachineCloneSpec struct {
 	// template is the inventory name or UUID of a template or VM, or else a
 	// content library item: its name, library/name, or its ID. It is required unless imageRef is set.
@@ -72,7 +73,12 @@ type VirtualMachineCloneSpec struct {
 	// +optional
 	CloneMode CloneMode `json:"cloneMode,omitempty"`
 
-	// snapshot names the template's snapshot to clone. A linked clone defaults to the current one.
+	// fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+	// on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+	// +optional
+	FastClone *bool `json:"fastClone,omitempty"`
+
+	// snapshot names the template's snapshot to clone. A linked clone defaults to the current one, unless it is a fastClone.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Snapshot string `json:"snapshot,omitempty"`
@@ -135,12 +141,12 @@ type VirtualMachineCloneSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self % 4 == 0",message="vSphere takes only multiples of 4 MiB"
 	MemoryMiB int64 `json:"memoryMiB,omitempty"`
 
-	// diskGiB is the size that the boot disk of a full clone grows to. It defaults to the template's.
+	// diskGiB is the size that the boot disk of a full clone or a fastClone grows to. It defaults to the template's.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	DiskGiB int32 `json:"diskGiB,omitempty"`
 
-	// additionalDisksGiB are the sizes that the template's further disks grow to in a full clone, in order. 0 keeps a disk's size.
+	// additionalDisksGiB are the sizes that the template's further disks grow to in a full clone or a fastClone, in order. 0 keeps a disk's size.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128

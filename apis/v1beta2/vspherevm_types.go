@@ -67,7 +67,7 @@ type VSphereVMBootstrapReference struct {
 // VSphereVMStatus is what was last seen of a VM.
 type VSphereVMStatus struct {
 	// conditions are Ready, VirtualMachineProvisioned, VCenterAvailable, IPAddressClaimsFulfilled,
-	// GuestSoftPowerOffSucceeded, PCIDevicesDetached, HardwareUnchanged, HostAvailable and Paused.
+	// GuestSoftPowerOffSucceeded, PCIDevicesDetached, HardwareUnchanged, HostAvailable, FastCloned and Paused.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -149,6 +149,10 @@ type ObservedVM struct {
 	// image is the VSphereImage that the VM was made from.
 	// +optional
 	Image string `json:"image,omitempty"`
+
+	// replica is the name of the replica whose disks the VM was linked to, for fastClone.
+	// +optional
+	Replica string `json:"replica,omitempty"`
 }
 
 // VSphereVM is one VM in vCenter.

@@ -2480,6 +2480,11 @@ func (in *VSphereVMStatus) DeepCopy() *VSphereVMStatus {
 func (in *VirtualMachineCloneSpec) DeepCopyInto(out *VirtualMachineCloneSpec) {
 	*out = *in
 	out.ImageRef = in.ImageRef
+	if in.FastClone != nil {
+		in, out := &in.FastClone, &out.FastClone
+		*out = new(bool)
+		**out = **in
+	}
 	if in.CreateFolder != nil {
 		in, out := &in.CreateFolder, &out.CreateFolder
 		*out = new(bool)

@@ -27,6 +27,9 @@ type Record struct {
 	Snapshot       string            `json:"snapshot,omitempty"`
 	CloneMode      infrav1.CloneMode `json:"cloneMode,omitempty"`
 	Disks          []Disk            `json:"disks,omitempty"`
+	// Replica is the name of Template, if that is a replica. NotLinked is why a VM with fastClone has none.
+	Replica   string `json:"replica,omitempty"`
+	NotLinked string `json:"notLinked,omitempty"`
 	// NICs is the NICsDigest of the spec that was cloned.
 	NICs string `json:"cards,omitempty"`
 	// Hardware is what the VM was given. It is nil until the VM may have booted.

@@ -53,8 +53,8 @@ spec:
             properties:
               additionalDisksGiB:
                 description: additionalDisksGiB are the sizes that the template's
-                  further disks grow to in a full clone, in order. 0 keeps a disk's
-                  size.
+                  further disks grow to in a full clone or a fastClone, in order.
+                  0 keeps a disk's size.
                 items:
                   format: int32
                   minimum: 0
@@ -146,7 +146,7 @@ spec:
                 type: string
               diskGiB:
                 description: diskGiB is the size that the boot disk of a full clone
-                  grows to. It defaults to the template's.
+                  or a fastClone grows to. It defaults to the template's.
                 format: int32
                 minimum: 0
                 type: integer
@@ -155,6 +155,11 @@ spec:
                   the VM.'
                 maxLength: 256
                 type: string
+              fastClone:
+                description: |-
+                  fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+                  on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+                type: boolean
               folder:
                 description: folder is an inventory name. It defaults to the datacenter's
                   VM folder.
@@ -696,7 +701,7 @@ spec:
                   rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
               snapshot:
                 description: snapshot names the template's snapshot to clone. A linked
-                  clone defaults to the current one.
+                  clone defaults to the current one, unless it is a fastClone.
                 maxLength: 1024
                 type: string
               storagePolicyName:
@@ -768,6 +773,10 @@ spec:
               message: 'takes the place of template: set only one of them'
               rule: '!(has(self.template) && size(self.template.trim()) > 0 && has(self.imageRef)
                 && has(self.imageRef.name) && size(self.imageRef.name) > 0)'
+            - fieldPath: .fastClone
+              message: 'makes a linked clone, and cloneMode asks for a full one: set
+                only one of them'
+              rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''').matches(r''(?i)^\s*(linkedclone)?\s*$'')'
           status:
             description: VSphereMachineStatus is what was last seen of a Machine's
               VM.
@@ -922,6 +931,10 @@ spec:
                 description: ready becomes true when the object is first ready, and
                   stays true.
                 type: boolean
+              replica:
+                description: replica is the name of the replica whose disks the VM
+                  was linked to, for fastClone.
+                type: string
               template:
                 description: template is the template or library item that the VM
                   was made from, unless that is an image.
@@ -1064,8 +1077,8 @@ spec:
             properties:
               additionalDisksGiB:
                 description: additionalDisksGiB are the sizes that the template's
-                  further disks grow to in a full clone, in order. 0 keeps a disk's
-                  size.
+                  further disks grow to in a full clone or a fastClone, in order.
+                  0 keeps a disk's size.
                 items:
                   format: int32
                   minimum: 0
@@ -1159,10 +1172,15 @@ spec:
                 type: string
               diskGiB:
                 description: diskGiB is the size that the boot disk of a full clone
-                  grows to. It defaults to the template's.
+                  or a fastClone grows to. It defaults to the template's.
                 format: int32
                 minimum: 1
                 type: integer
+              fastClone:
+                description: |-
+                  fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+                  on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+                type: boolean
               folder:
                 description: folder is an inventory name. It defaults to the datacenter's
                   VM folder.
@@ -1696,7 +1714,7 @@ spec:
                   rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
               snapshot:
                 description: snapshot names the template's snapshot to clone. A linked
-                  clone defaults to the current one.
+                  clone defaults to the current one, unless it is a fastClone.
                 maxLength: 1024
                 type: string
               storagePolicyName:
@@ -1767,6 +1785,11 @@ spec:
               message: 'takes the place of template: set only one of them'
               rule: '!(has(self.template) && size(self.template.trim()) > 0 && has(self.imageRef)
                 && has(self.imageRef.name) && size(self.imageRef.name) > 0)'
+            - fieldPath: .fastClone
+              message: 'makes a linked clone, and cloneMode asks for a full one: set
+                only one of them'
+              rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''')
+                != ''fullClone'''
           status:
             description: VSphereMachineStatus is what was last seen of a Machine's
               VM.
@@ -1997,6 +2020,10 @@ spec:
                 type: integer
               powerState:
                 description: powerState is one of poweredOn, poweredOff or suspended.
+                type: string
+              replica:
+                description: replica is the name of the replica whose disks the VM
+                  was linked to, for fastClone.
                 type: string
               template:
                 description: template is the template or library item that the VM

@@ -76,8 +76,8 @@ spec:
                     properties:
                       additionalDisksGiB:
                         description: additionalDisksGiB are the sizes that the template's
-                          further disks grow to in a full clone, in order. 0 keeps
-                          a disk's size.
+                          further disks grow to in a full clone or a fastClone, in
+                          order. 0 keeps a disk's size.
                         items:
                           format: int32
                           minimum: 0
@@ -170,7 +170,7 @@ spec:
                         type: string
                       diskGiB:
                         description: diskGiB is the size that the boot disk of a full
-                          clone grows to. It defaults to the template's.
+                          clone or a fastClone grows to. It defaults to the template's.
                         format: int32
                         minimum: 0
                         type: integer
@@ -179,6 +179,11 @@ spec:
                           own places the VM.'
                         maxLength: 256
                         type: string
+                      fastClone:
+                        description: |-
+                          fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+                          on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+                        type: boolean
                       folder:
                         description: folder is an inventory name. It defaults to the
                           datacenter's VM folder.
@@ -741,7 +746,8 @@ spec:
                           rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
                       snapshot:
                         description: snapshot names the template's snapshot to clone.
-                          A linked clone defaults to the current one.
+                          A linked clone defaults to the current one, unless it is
+                          a fastClone.
                         maxLength: 1024
                         type: string
                       storagePolicyName:
@@ -823,6 +829,10 @@ spec:
                       rule: '!(has(self.template) && size(self.template.trim()) >
                         0 && has(self.imageRef) && has(self.imageRef.name) && size(self.imageRef.name)
                         > 0)'
+                    - fieldPath: .fastClone
+                      message: 'makes a linked clone, and cloneMode asks for a full
+                        one: set only one of them'
+                      rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''').matches(r''(?i)^\s*(linkedclone)?\s*$'')'
                 type: object
             required:
             - template
@@ -935,8 +945,8 @@ spec:
                     properties:
                       additionalDisksGiB:
                         description: additionalDisksGiB are the sizes that the template's
-                          further disks grow to in a full clone, in order. 0 keeps
-                          a disk's size.
+                          further disks grow to in a full clone or a fastClone, in
+                          order. 0 keeps a disk's size.
                         items:
                           format: int32
                           minimum: 0
@@ -1031,10 +1041,15 @@ spec:
                         type: string
                       diskGiB:
                         description: diskGiB is the size that the boot disk of a full
-                          clone grows to. It defaults to the template's.
+                          clone or a fastClone grows to. It defaults to the template's.
                         format: int32
                         minimum: 1
                         type: integer
+                      fastClone:
+                        description: |-
+                          fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+                          on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+                        type: boolean
                       folder:
                         description: folder is an inventory name. It defaults to the
                           datacenter's VM folder.
@@ -1588,7 +1603,8 @@ spec:
                           rule: size(self) == 0 || self.matches(r'(?i)^\s*(https://)?([a-z0-9._-]+|\[[0-9a-f:.]+\]|[0-9a-f:]+)(:[0-9]{1,5})?(/|/sdk/?)?\s*$')
                       snapshot:
                         description: snapshot names the template's snapshot to clone.
-                          A linked clone defaults to the current one.
+                          A linked clone defaults to the current one, unless it is
+                          a fastClone.
                         maxLength: 1024
                         type: string
                       storagePolicyName:
@@ -1670,6 +1686,11 @@ spec:
                       rule: '!(has(self.template) && size(self.template.trim()) >
                         0 && has(self.imageRef) && has(self.imageRef.name) && size(self.imageRef.name)
                         > 0)'
+                    - fieldPath: .fastClone
+                      message: 'makes a linked clone, and cloneMode asks for a full
+                        one: set only one of them'
+                      rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''')
+                        != ''fullClone'''
                 type: object
             required:
             - template

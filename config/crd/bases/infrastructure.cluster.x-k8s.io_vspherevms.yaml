@@ -53,8 +53,8 @@ spec:
             properties:
               additionalDisksGiB:
                 description: additionalDisksGiB are the sizes that the template's
-                  further disks grow to in a full clone, in order. 0 keeps a disk's
-                  size.
+                  further disks grow to in a full clone or a fastClone, in order.
+                  0 keeps a disk's size.
                 items:
                   format: int32
                   minimum: 0
@@ -211,10 +211,15 @@ spec:
                 type: string
               diskGiB:
                 description: diskGiB is the size that the boot disk of a full clone
-                  grows to. It defaults to the template's.
+                  or a fastClone grows to. It defaults to the template's.
                 format: int32
                 minimum: 0
                 type: integer
+              fastClone:
+                description: |-
+                  fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+                  on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+                type: boolean
               folder:
                 description: folder is an inventory name. It defaults to the datacenter's
                   VM folder.
@@ -789,7 +794,7 @@ spec:
                 type: string
               snapshot:
                 description: snapshot names the template's snapshot to clone. A linked
-                  clone defaults to the current one.
+                  clone defaults to the current one, unless it is a fastClone.
                 maxLength: 1024
                 type: string
               storagePolicyName:
@@ -876,6 +881,10 @@ spec:
               message: 'takes the place of template: set only one of them'
               rule: '!(has(self.template) && size(self.template.trim()) > 0 && has(self.imageRef)
                 && has(self.imageRef.name) && size(self.imageRef.name) > 0)'
+            - fieldPath: .fastClone
+              message: 'makes a linked clone, and cloneMode asks for a full one: set
+                only one of them'
+              rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''').matches(r''(?i)^\s*(linkedclone)?\s*$'')'
           status:
             description: VSphereVMStatus is what was last seen of a VM.
             properties:
@@ -1007,6 +1016,10 @@ spec:
                   ready becomes true when the VM first runs with its addresses, and stays true.
                   The Ready condition gives the present state.
                 type: boolean
+              replica:
+                description: replica is the name of the replica whose disks the VM
+                  was linked to, for fastClone.
+                type: string
               retryAfter:
                 description: retryAfter is when a task that has failed is tried again,
                   unless something changes sooner.
@@ -1158,8 +1171,8 @@ spec:
             properties:
               additionalDisksGiB:
                 description: additionalDisksGiB are the sizes that the template's
-                  further disks grow to in a full clone, in order. 0 keeps a disk's
-                  size.
+                  further disks grow to in a full clone or a fastClone, in order.
+                  0 keeps a disk's size.
                 items:
                   format: int32
                   minimum: 0
@@ -1285,10 +1298,15 @@ spec:
                 type: string
               diskGiB:
                 description: diskGiB is the size that the boot disk of a full clone
-                  grows to. It defaults to the template's.
+                  or a fastClone grows to. It defaults to the template's.
                 format: int32
                 minimum: 1
                 type: integer
+              fastClone:
+                description: |-
+                  fastClone makes the VM a linked clone, with the disk sizes that it asks for, of a replica of the template that the manager keeps
+                  on its datastore. Its disks are slower than a full clone's, so it is not for etcd. A VM that cannot be linked is a full clone, and says why.
+                type: boolean
               folder:
                 description: folder is an inventory name. It defaults to the datacenter's
                   VM folder.
@@ -1855,7 +1873,7 @@ spec:
                 type: string
               snapshot:
                 description: snapshot names the template's snapshot to clone. A linked
-                  clone defaults to the current one.
+                  clone defaults to the current one, unless it is a fastClone.
                 maxLength: 1024
                 type: string
               storagePolicyName:
@@ -1941,6 +1959,11 @@ spec:
               message: 'takes the place of template: set only one of them'
               rule: '!(has(self.template) && size(self.template.trim()) > 0 && has(self.imageRef)
                 && has(self.imageRef.name) && size(self.imageRef.name) > 0)'
+            - fieldPath: .fastClone
+              message: 'makes a linked clone, and cloneMode asks for a full one: set
+                only one of them'
+              rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''')
+                != ''fullClone'''
           status:
             description: VSphereVMStatus is what was last seen of a VM.
             properties:
@@ -1959,7 +1982,7 @@ spec:
               conditions:
                 description: |-
                   conditions are Ready, VirtualMachineProvisioned, VCenterAvailable, IPAddressClaimsFulfilled,
-                  GuestSoftPowerOffSucceeded, PCIDevicesDetached, HardwareUnchanged, HostAvailable and Paused.
+                  GuestSoftPowerOffSucceeded, PCIDevicesDetached, HardwareUnchanged, HostAvailable, FastCloned and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2145,6 +2168,10 @@ spec:
                   ready becomes true when the VM first runs with its addresses, and stays true.
                   The Ready condition gives the present state.
                 type: boolean
+              replica:
+                description: replica is the name of the replica whose disks the VM
+                  was linked to, for fastClone.
+                type: string
               retryAfter:
                 description: retryAfter is when a task that has failed is tried again,
                   unless something changes sooner.

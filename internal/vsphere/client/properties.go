@@ -55,6 +55,7 @@ const (
 	PropDisks         = `config.extraConfig["` + record.DisksKey + `"]`
 	PropAddresses     = `config.extraConfig["` + record.AddressesKey + `"]`
 	PropImage         = `config.extraConfig["` + record.ImageKey + `"]`
+	PropReplica       = `config.extraConfig["` + record.ReplicaKey + `"]`
 	PropPower         = "runtime.powerState"
 	PropConnection    = "runtime.connectionState"
 	PropGuestNet      = "guest.net"
