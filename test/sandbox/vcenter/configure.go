@@ -30,6 +30,9 @@ func (s *strictVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM_
 	}
 	task := s.startTask(ctx, "reconfigure", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
 		config := configOf(ctx, s.vm)
+		if req.Spec.Crypto != nil && slices.ContainsFunc(s.describe(ctx).Disks, func(d Disk) bool { return d.Linked }) {
+			return nil, &types.InvalidArgument{InvalidProperty: "spec.crypto"}
+		}
 		if req.Spec.ChangeVersion != "" && req.Spec.ChangeVersion != config.ChangeVersion {
 			return nil, &types.ConcurrentAccess{}
 		}
@@ -39,7 +42,7 @@ func (s *strictVM) ReconfigVMTask(ctx *simulator.Context, req *types.ReconfigVM_
 		for _, change := range req.Spec.DeviceChange {
 			spec := change.GetVirtualDeviceConfigSpec()
 			if disk, ok := spec.Device.(*types.VirtualDisk); ok && spec.FileOperation == types.VirtualDeviceConfigSpecFileOperationDestroy {
-				s.vcenter.noteDestroyed(describeDisk(disk))
+				s.vcenter.noteDestroyed(describeDisk(disk).File)
 			}
 		}
 		if isClient(ctx) {
@@ -167,6 +170,7 @@ func mayResize(existing, edited types.BaseVirtualDevice, linked bool) bool {
 	if !wasDisk || !isDisk {
 		return wasDisk == isDisk
 	}
-	grows := after.CapacityInBytes > before.CapacityInBytes && !linked && !describeDisk(before).Linked
+	backing, _ := before.Backing.(*diskBacking)
+	grows := after.CapacityInBytes > before.CapacityInBytes && !linked && (backing == nil || backing.Parent == nil)
 	return after.Backing != nil && after.CapacityInBytes == after.CapacityInKB<<10 && (grows || after.CapacityInBytes == before.CapacityInBytes)
 }

@@ -46,10 +46,8 @@ func (j *journal) noteReconfigure(name string, spec types.VirtualMachineConfigSp
 	j.locked(func() { j.reconfigures[name] = append(j.reconfigures[name], types.MustDeepCopy(spec)) })
 }
 
-func (j *journal) noteDestroyed(disks ...Disk) {
-	for _, disk := range disks {
-		j.locked(func() { j.destroyedDisks = append(j.destroyedDisks, disk.File) })
-	}
+func (j *journal) noteDestroyed(files ...string) {
+	j.locked(func() { j.destroyedDisks = append(j.destroyedDisks, files...) })
 }
 
 // History lists the calls that clients have made to create or change the VM of that name, in order.

@@ -86,15 +86,22 @@ func (s *strictVM) ShutdownGuest(ctx *simulator.Context, _ *types.ShutdownGuest)
 	return &methods.ShutdownGuestBody{Res: &types.ShutdownGuestResponse{}}
 }
 
-// DestroyTask takes every attached disk with the VM.
+// DestroyTask takes every attached disk with the VM, but not the files that it has of a parent. Nothing protects a parent.
 func (s *strictVM) DestroyTask(ctx *simulator.Context, req *types.Destroy_Task) soap.HasFault {
 	s.note(ctx, s.describe(ctx).Name)
 	task := s.startTask(ctx, "destroy", func(ctx *simulator.Context) (types.AnyType, types.BaseMethodFault) {
-		vm := s.describe(ctx)
+		if fault := checkExists(ctx, s.vm.Self); fault != nil {
+			return nil, fault
+		}
+		vm, files := s.describe(ctx), s.diskFiles(ctx)
+		if vm.Power != types.VirtualMachinePowerStatePoweredOn {
+			s.vcenter.Clones.forgetChild(vm.Ref) // First, so that a client that sees it gone may destroy its parent.
+			s.vcenter.Clones.noteLoss(vm.Ref, Loss{Parent: vm.Name, Method: s.method, ByClient: isClient(ctx)})
+		}
 		if _, fault := delegate(ctx, s.vm, func(ctx *simulator.Context) soap.HasFault { return s.vm.DestroyTask(ctx, req) }); fault != nil {
 			return nil, fault
 		}
-		s.vcenter.noteDestroyed(vm.Disks...)
+		s.vcenter.noteDestroyed(files...)
 		s.vcenter.Modules.leave(vm.Ref)
 		leaveGroups(ctx, vm.Ref)
 		if guests := s.guests(); guests != nil {
@@ -103,4 +110,13 @@ func (s *strictVM) DestroyTask(ctx *simulator.Context, req *types.Destroy_Task) 
 		return nil, nil
 	})
 	return &methods.Destroy_TaskBody{Res: &types.Destroy_TaskResponse{Returnval: task}}
+}
+
+func (s *strictVM) diskFiles(ctx *simulator.Context) (files []string) {
+	ctx.WithLock(s.vm, func() {
+		for _, backing := range backingsOf(s.vm.Config.Hardware.Device) {
+			files = append(files, ownFiles(backing)...)
+		}
+	})
+	return files
 }

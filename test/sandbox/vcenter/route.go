@@ -120,9 +120,16 @@ func strictHandler(v *VCenter, ctx *simulator.Context, method *simulator.Method)
 		v.waits.endSessions(ctx.Session.Key)
 	case "WaitForUpdatesEx", "CancelWaitForUpdates":
 		handler = v.waits
-	case "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "ShutdownGuest", "Destroy_Task", "UpgradeVM_Task", AnswerVM:
+	case "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "ShutdownGuest", "Destroy_Task", "UpgradeVM_Task", AnswerVM,
+		"CreateSnapshot_Task", "RemoveAllSnapshots_Task":
 		if vm, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachine); ok {
 			handler = &strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}
+		}
+	case "RemoveSnapshot_Task":
+		if snapshot, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachineSnapshot); ok {
+			if vm, ok := ctx.Map.Get(snapshot.Vm).(*simulator.VirtualMachine); ok {
+				handler = &strictSnapshot{strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}, snapshot}
+			}
 		}
 	case PowerOnMulti:
 		if datacenter, ok := ctx.Map.Get(method.This).(*simulator.Datacenter); ok {

@@ -23,6 +23,9 @@ type call struct {
 	vcenter *VCenter
 	on      mo.Reference
 	method  string
+	// task is the one that the call has started, and ended runs just before that ends.
+	task  moRef
+	ended func()
 }
 
 // strictVM answers one call on a VM.
@@ -50,6 +53,7 @@ func (s *call) startTask(ctx *simulator.Context, descriptionID string, do work) 
 	ctx.WithLock(s.on, func() { ctx.Map.Put(task) })
 	ctx.Map.AtomicUpdate(ctx, task, []types.PropertyChange{{Name: "info.key", Val: task.Self.Value}, {Name: "info.task", Val: task.Self}})
 
+	s.task = task.Self
 	release, free := s.occupy(ctx)
 	s.release = sync.OnceFunc(release)
 	if !free {
@@ -59,6 +63,9 @@ func (s *call) startTask(ctx *simulator.Context, descriptionID string, do work) 
 	go func() {
 		result, failure := s.perform(ctx, fault, do)
 		s.release()
+		if s.ended != nil {
+			s.ended()
+		}
 		if fault.Vanish {
 			ctx.Map.Remove(ctx, task.Self)
 			return
@@ -82,7 +89,7 @@ func (v *VCenter) Restart(ctx context.Context) error {
 // occupy marks the VM busy. Any number of clones may read one source, and what
 // the administrator does takes no time, so that a client's reaction to it is repeatable.
 func (s *call) occupy(ctx *simulator.Context) (release func(), free bool) {
-	if s.method == "CloneVM_Task" || s.on.Reference().Type != "VirtualMachine" || !isClient(ctx) {
+	if s.method == cloneMethod || s.on.Reference().Type != "VirtualMachine" || !isClient(ctx) {
 		return func() {}, true
 	}
 	v := s.vcenter
@@ -104,6 +111,9 @@ func (s *call) perform(ctx *simulator.Context, fault Fault, do work) (types.AnyT
 	}
 	if failure := s.awaitAnswer(ctx); failure != nil {
 		return nil, failure
+	}
+	if isClient(ctx) && s.method != cloneMethod { // A clone pays once its hosts have room.
+		s.vcenter.costs.payTask(s.method)
 	}
 	return do(ctx)
 }

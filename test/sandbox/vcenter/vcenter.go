@@ -57,6 +57,7 @@ type VCenter struct {
 	Storage  *Storage
 	Hosts    *Hosts
 	Imports  *Imports
+	Clones   *Clones
 
 	majorVersion int
 
@@ -64,6 +65,7 @@ type VCenter struct {
 	front   *httptest.Server
 	back    *simulator.Server
 	waits   *waits
+	costs   *costs
 	library *contentLibrary
 	closed  chan struct{}
 
@@ -87,6 +89,8 @@ func Start(ctx context.Context, version string) (_ *VCenter, err error) {
 		return nil, fmt.Errorf("version %q: %w", version, err)
 	}
 	v.traffic = &traffic{closed: v.closed, calls: map[string]int{}}
+	v.Clones = newClones()
+	v.costs = newCosts(v.closed)
 	v.Accounts = newAccounts(v)
 	v.Modules = &Modules{vcenter: v, byID: map[string]*Module{}}
 	v.Tags = &Tags{vcenter: v, tagged: map[string][]moRef{}}
@@ -107,10 +111,10 @@ func Start(ctx context.Context, version string) (_ *VCenter, err error) {
 	if err != nil {
 		return nil, err
 	}
+	v.model.Map().Handler = v.route
 	if err := v.populate(ctx); err != nil {
 		return nil, fmt.Errorf("building the inventory: %w", err)
 	}
-	v.model.Map().Handler = v.route
 	return v, nil
 }
 

@@ -41,9 +41,12 @@ type NIC struct {
 
 // Disk is a virtual disk.
 type Disk struct {
-	File   string
-	GiB    int64
+	// File is the top of its chain, which is a delta if the VM has a snapshot.
+	File string
+	GiB  int64
+	// Linked says that the chain leads to another VM's file, and Base is that file.
 	Linked bool
+	Base   string
 }
 
 func (v *VCenter) context() *simulator.Context {
@@ -103,7 +106,13 @@ func describe(ctx *simulator.Context, vm *simulator.VirtualMachine) (d VM) {
 func describeDisk(disk *types.VirtualDisk) Disk {
 	d := Disk{GiB: disk.CapacityInBytes >> 30}
 	if backing, ok := disk.Backing.(*types.VirtualDiskFlatVer2BackingInfo); ok {
-		d.File, d.Linked = backing.FileName, backing.Parent != nil
+		d.File = backing.FileName
+		for range ownFiles(backing) {
+			backing = backing.Parent
+		}
+		if backing != nil {
+			d.Linked, d.Base = true, backing.FileName
+		}
 	}
 	return d
 }
