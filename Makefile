@@ -10,7 +10,9 @@ PROCS ?= 4
 # GINKGO_FLAGS are further flags for them, such as -v or --json-report=out/report.json.
 GINKGO_FLAGS ?=
 # MACHINES is the size of the fleet in `make bench`, and BYSTANDERS the number of VMs and of Secrets that are not ours.
-MACHINES ?= 200
+# STORAGE, which is slow, ordinary or offloaded, makes it compare full clones with fastClone instead.
+STORAGE ?=
+MACHINES ?= $(if $(STORAGE),50,200)
 BYSTANDERS ?= 0
 # SEED and FAULTS are those of `make chaos`. The seed defaults to the time.
 SEED ?= $(shell date +%s)
@@ -163,8 +165,8 @@ race: tools release ## Run the concurrent packages' tests, and a short chaos run
 chaos: build tools release ## Inject FAULTS faults into a changing fleet, by SEED
 	go test -count=1 -timeout 0 -v ./test/chaos -seed $(SEED) -faults $(FAULTS)
 
-bench: build tools release ## Measure the manager with MACHINES machines
-	go run ./test/bench -machines $(MACHINES) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
+bench: build tools release ## Measure the manager with MACHINES machines, or clones on some STORAGE
+	go run ./test/bench -storage '$(STORAGE)' -machines $(MACHINES) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
 
 .PHONY: hostedbench
 hostedbench: build tools release ## Measure a hosted control plane's memory, and its seconds to Ready

@@ -19,9 +19,10 @@ const bootTime = time.Second
 type guests struct {
 	vcenter *vcenter.VCenter
 
-	mu    sync.Mutex
-	vms   map[vim.ManagedObjectReference]vcenter.VM
-	boots int
+	mu       sync.Mutex
+	vms      map[vim.ManagedObjectReference]vcenter.VM
+	boots    int
+	bootTime time.Duration
 }
 
 func (g *guests) Boot(vm vcenter.VM) {
@@ -34,7 +35,7 @@ func (g *guests) Boot(vm vcenter.VM) {
 		vm.NICs[0].Addresses = []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("198.18.%d.%d/16", g.boots/256, g.boots%256))}
 		g.vms[vm.Ref] = vm
 	}
-	time.AfterFunc(bootTime, func() { g.vcenter.Report(vm.Ref, vm.Name, vm.NICs) })
+	time.AfterFunc(g.bootTime, func() { g.vcenter.Report(vm.Ref, vm.Name, vm.NICs) })
 }
 
 func (g *guests) Destroyed(vm vcenter.VM) {
@@ -48,6 +49,12 @@ func (g *guests) all() []vcenter.VM {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Collect(maps.Values(g.vms))
+}
+
+func (g *guests) setBootTime(d time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.bootTime = d
 }
 
 func (g *guests) bootCount() int {

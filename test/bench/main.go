@@ -29,23 +29,25 @@ func main() {
 	flag.IntVar(&s.machines, "machines", 200, "Machines in the fleet.")
 	flag.IntVar(&s.vms, "bystander-vms", 0, "VMs in vCenter that are not ours.")
 	flag.IntVar(&s.secrets, "bystander-secrets", 0, "Secrets that nothing uses.")
+	storage := flag.String("storage", "", "Compare full clones with fastClone on slow, ordinary or offloaded storage.")
 	flag.Parse()
-	if flag.NArg() > 0 || s.machines < 1 || s.machines > maxMachines || min(s.vms, s.secrets) < 0 || max(s.vms, s.secrets) > maxBystanders {
-		fmt.Fprintf(os.Stderr, "usage: bench [-machines 1..%d] [-bystander-vms 0..%[2]d] [-bystander-secrets 0..%[2]d]\n", maxMachines, maxBystanders)
+	_, known := storageProfiles[*storage]
+	if flag.NArg() > 0 || *storage != "" && !known || s.machines < 1 || s.machines > maxMachines || min(s.vms, s.secrets) < 0 || max(s.vms, s.secrets) > maxBystanders {
+		fmt.Fprintf(os.Stderr, "usage: bench [-storage slow|ordinary|offloaded] [-machines 1..%d] [-bystander-vms 0..%[2]d] [-bystander-secrets 0..%[2]d]\n", maxMachines, maxBystanders)
 		os.Exit(2)
 	}
-	if err := run(s); err != nil {
+	if err := run(s, *storage); err != nil {
 		fmt.Fprintln(os.Stderr, "FAILED:", err)
 		os.Exit(1)
 	}
 }
 
-func run(s size) error {
+func run(s size, storage string) error {
 	ctrl.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not end this program before its children.
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute+time.Duration(s.machines)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute+time.Duration(s.machines)*2*time.Second)
 	defer cancel()
 
 	ports, err := process.FreePorts(ctx, 1)
@@ -61,7 +63,11 @@ func run(s size) error {
 	}
 	b := &bench{box: box, size: s, metricsURL: "http://" + address + "/metrics"}
 	err = b.setUp(ctx)
-	if err == nil {
+	switch {
+	case err != nil:
+	case storage != "":
+		err = b.compareClones(ctx, storage)
+	default:
 		err = b.runPhases(ctx)
 	}
 	cancel()

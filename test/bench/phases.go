@@ -24,6 +24,7 @@ type phase struct {
 
 // runPhases prints the table, with the rows that it has if a phase fails.
 func (b *bench) runPhases(ctx context.Context) error {
+	b.box.VCenter.Inject(vcenter.Fault{Method: "CloneVM_Task", Delay: cloneTime})
 	lone, errLone := b.draftMachines(ctx, "lone", 1)
 	fleet, errFleet := b.draftMachines(ctx, "fleet", b.size.machines)
 	if err := errors.Join(errLone, errFleet, b.settle(ctx)); err != nil {

@@ -68,9 +68,8 @@ func await(ctx context.Context, done wait.ConditionWithContextFunc) error {
 
 func (b *bench) setUp(ctx context.Context) (err error) {
 	vc := b.box.VCenter
-	b.guests = &guests{vcenter: vc, vms: map[vim.ManagedObjectReference]vcenter.VM{}}
+	b.guests = &guests{vcenter: vc, vms: map[vim.ManagedObjectReference]vcenter.VM{}, bootTime: bootTime}
 	vc.SetGuests(b.guests)
-	vc.Inject(vcenter.Fault{Method: "CloneVM_Task", Delay: cloneTime})
 	if err := b.addBystanders(ctx); err != nil {
 		return err
 	}
