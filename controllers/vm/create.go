@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/internal/claims"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/internal/connect"
@@ -52,6 +54,7 @@ func clone(ctx *context.VMContext, tracker *vsphere.Tracker, stored *record.Reco
 		Folder: plan.Folder, ComputeCluster: plan.ComputeCluster,
 		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks, NICs: record.NICsDigest(vm),
 	}
+	dropManagedFields(vm)
 	if err := saveRecord(ctx, stored); err != nil {
 		return nil, err
 	}
@@ -60,6 +63,14 @@ func clone(ctx *context.VMContext, tracker *vsphere.Tracker, stored *record.Reco
 		return deploy(ctx, tracker, *stored)
 	}
 	return tracker.Clone(ctx, plan, owner)
+}
+
+// dropManagedFields has the API server stop tracking who wrote each field, until someone uses server-side apply.
+// Nobody applies a machine's VSphereVM, and the list is half of its size and much of the cost of each write.
+func dropManagedFields(vm *infrav1.VSphereVM) {
+	if loop.OwnerName(vm, infrav1.GroupVersion.Group, infrav1.VSphereMachineKind) != "" && !isRestored(vm) {
+		vm.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	}
 }
 
 func checkPrerequisites(ctx *context.VMContext, tracker *vsphere.Tracker, claimant claims.Claimant) error {
@@ -129,7 +140,7 @@ func configure(ctx *context.VMContext, s *state) (*vsphere.Task, error) {
 	if err := checkPrerequisites(ctx, s.tracker, claimant); err != nil {
 		return nil, err
 	}
-	hardware, err := s.readHardware(ctx)
+	hardware, err := hardwareToConfigure(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +157,15 @@ func configure(ctx *context.VMContext, s *state) (*vsphere.Task, error) {
 		return nil, err
 	}
 	return s.tracker.Configure(ctx, vmspec.Configuration{GuestInfo: info, Addresses: leasedAddresses(ctx), PCIDevices: spec.PCIDevices}, hardware)
+}
+
+// hardwareToConfigure asks vCenter only where the watcher's copy will not do: an upgrade and PCI devices go by the VM's versions.
+func hardwareToConfigure(ctx *context.VMContext, s *state) (*vmspec.Hardware, error) {
+	spec := ctx.VSphereVM.Spec
+	if s.hardware = s.tracker.ClonedHardware(); s.hardware != nil && spec.HardwareVersion == "" && len(spec.PCIDevices) == 0 {
+		return s.hardware, nil
+	}
+	return s.readHardware(ctx)
 }
 
 // recordVM pins the VM and its disks down before anything can be attached to it.

@@ -170,3 +170,19 @@ func TestPowerOnWaitsForTheClusterModuleOnlyAtTheFirstBoot(t *testing.T) {
 	f.vm.Status.Ready = new(true)
 	f.Expect(f.finish(powerOn(f.ctx, f.state, seen.Observation)).VM.Power).To(Equal(watch.PoweredOn))
 }
+
+func TestANewVMIsConfiguredFromTheWatchersCopyOnlyAtTheFirstAttempt(t *testing.T) {
+	f := newFixture(t)
+	reads := func() int { return f.vc.Calls()["RetrievePropertiesEx"] }
+	f.cloned()
+	before := reads()
+	f.vc.Inject(vcenter.Fault{Method: callReconfigure, Times: 1, Refuse: &vim.SystemError{}})
+	f.Expect(f.noTask(configure(f.ctx, f.state))).NotTo(Succeed())
+	f.Expect(reads()).To(Equal(before))
+	watched := *f.state.hardware
+
+	f.finish(configure(f.ctx, f.state))
+	f.Expect(reads()).To(Equal(before + 1))
+	watched.Version, watched.ChangeVersion = f.state.hardware.Version, f.state.hardware.ChangeVersion
+	f.Expect(watched).To(Equal(*f.state.hardware))
+}

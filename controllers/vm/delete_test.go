@@ -167,6 +167,13 @@ func TestDeletionWaitsForACloneThatVCenterMayTakeUpAgain(t *testing.T) {
 		f.Eventually(f.reconcile).Should(Succeed())
 		f.Expect(f.history()).To(Equal([]string{callClone, callDestroy}))
 	})
+	t.Run("even if the manager stopped before it had reported the task", func(t *testing.T) {
+		f := newFixture(t)
+		f.loseCloneInARestart()
+		f.vm.Status = infrav1.VSphereVMStatus{}
+		f.restart()
+		f.reconcilesTo(waiting())
+	})
 	t.Run("but not for ever, even across a restart of the manager", func(t *testing.T) {
 		f := newFixture(t)
 		f.loseCloneInARestart()

@@ -48,10 +48,10 @@ func asUnknown(vm *infrav1.VSphereVM, o *outcome.Outcome) *outcome.Outcome {
 	return o.WithStatus(metav1.ConditionUnknown)
 }
 
-// progress is a stage that is going well. A new VM's first is reported at once, so that it is never without a status.
+// progress is a stage that is going well. A restored VM's first is reported at once, since its machine is Unknown until then.
 func progress(vm *infrav1.VSphereVM, reason, message string) *outcome.Outcome {
 	o := outcome.Wait(reason, "%s", message)
-	if conditions.Has(vm, clusterv1.ReadyCondition) {
+	if conditions.Has(vm, clusterv1.ReadyCondition) || !isRestored(vm) {
 		o.Grace = outcome.ProgressGrace
 	}
 	return o

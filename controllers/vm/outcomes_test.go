@@ -53,7 +53,7 @@ func TestAwaitTaskHidesOnlyWhatIsGoingWell(t *testing.T) {
 		reason           string
 		grace            time.Duration
 	}{
-		"a first status": {vsphere.Task{Operation: vsphere.Clone}, false, false, infrav1.WaitingForCloneReason, 0},
+		"a first status": {vsphere.Task{Operation: vsphere.Clone}, false, false, infrav1.WaitingForCloneReason, outcome.ProgressGrace},
 		"a later stage":  {vsphere.Task{Operation: vsphere.Configure}, true, false, infrav1.ConfiguringReason, outcome.ProgressGrace},
 		"a retry":        {vsphere.Task{Operation: vsphere.Configure, LastFailure: "no"}, true, false, infrav1.ConfiguringReason, outcome.ShortGrace},
 		"a first boot":   {vsphere.Task{Operation: vsphere.PowerOn}, true, false, infrav1.PoweringOnReason, outcome.ProgressGrace},

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -23,6 +25,7 @@ const vmsByHold = "vesper.hold"
 func identityOf(ctx *context.VMContext, stored record.Record) vsphere.Identity {
 	id := vsphere.IdentityOf(ctx.VSphereVM, stored)
 	id.Restored = isRestored(ctx.VSphereVM)
+	id.Unreported = !id.Restored && !conditions.Has(ctx.VSphereVM, clusterv1.ReadyCondition)
 	id.Rival = func(found *watch.VM) (string, error) { return rival(ctx, found) }
 	id.Owner.Lineage.Machine = string(loop.Origin(ctx.VSphereVM))
 	if ctx.VSphereCluster != nil {

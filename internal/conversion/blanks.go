@@ -7,22 +7,24 @@ var neverBlank = []string{"cloneMode", "bootstrapRef", "failureDomain", "preferr
 
 // keepBlanks copies the "", [] and {} that a Go type cannot tell from unset. A ClusterClass's
 // patches need them as targets, and a tool that compares a manifest with its object would never settle without.
-func keepBlanks(from, to any) {
+// It reports whether it has copied any.
+func keepBlanks(from, to any) (copied bool) {
 	switch from := from.(type) {
 	case map[string]any:
 		to, _ := to.(map[string]any)
 		for key, value := range from {
 			if blank := blankFor(value); blank != nil && to != nil && to[key] == nil && !slices.Contains(neverBlank, key) {
-				to[key] = blank
+				to[key], copied = blank, true
 			}
-			keepBlanks(value, to[key])
+			copied = keepBlanks(value, to[key]) || copied
 		}
 	case []any:
 		to, _ := to.([]any)
 		for i := range min(len(from), len(to)) {
-			keepBlanks(from[i], to[i])
+			copied = keepBlanks(from[i], to[i]) || copied
 		}
 	}
+	return copied
 }
 
 // blankFor returns what stands in for a value that the conversion left out, or nil.

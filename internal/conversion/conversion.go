@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -19,15 +18,12 @@ import (
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 )
 
-var (
-	scheme = func() *runtime.Scheme {
-		s := runtime.NewScheme()
-		utilruntime.Must(infrav1.AddToScheme(s))
-		utilruntime.Must(infrav1beta1.AddToScheme(s))
-		return s
-	}()
-	decoder = serializer.NewCodecFactory(scheme).UniversalDeserializer()
-)
+var scheme = func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(infrav1.AddToScheme(s))
+	utilruntime.Must(infrav1beta1.AddToScheme(s))
+	return s
+}()
 
 // Object returns a copy of an object in another version.
 func Object(object runtime.Object, version schema.GroupVersion) (runtime.Object, error) {
@@ -35,9 +31,37 @@ func Object(object runtime.Object, version schema.GroupVersion) (runtime.Object,
 }
 
 // JSON converts an object's text. Unlike Object, it keeps the spec's blank values.
+// The API server asks for that after each write, for its cache of the other version.
 func JSON(text []byte, version schema.GroupVersion) ([]byte, error) {
-	object, err := runtime.Decode(decoder, clampRouteMetrics(text))
+	var from, to document
+	if err := utiljson.Unmarshal(text, &from); err != nil {
+		return nil, err
+	}
+	converted, err := convertTyped(text, schema.FromAPIVersionAndKind(from.APIVersion, from.Kind), version)
 	if err != nil {
+		return nil, err
+	}
+	if err := utiljson.Unmarshal(converted, &to); err != nil {
+		return nil, err
+	}
+	// v1beta2 requires a spec of all but templates, and would refuse any write to an object that was stored without.
+	required := version == infrav1.GroupVersion && !strings.HasSuffix(to.Kind, "Template")
+	lacksSpec := to.Spec == nil && (required || len(from.Spec) > 0)
+	if lacksSpec {
+		to.Spec = map[string]any{}
+	}
+	if !keepBlanks(from.Spec, to.Spec) && !lacksSpec {
+		return converted, nil
+	}
+	return json.Marshal(to)
+}
+
+func convertTyped(text []byte, kind schema.GroupVersionKind, version schema.GroupVersion) ([]byte, error) {
+	object, err := scheme.New(kind)
+	if err != nil {
+		return nil, err
+	}
+	if err := utiljson.Unmarshal(clampRouteMetrics(text), object); err != nil {
 		return nil, err
 	}
 	if meta, ok := object.(metav1.Object); ok {
@@ -47,23 +71,7 @@ func JSON(text []byte, version schema.GroupVersion) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	converted, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
-	}
-	var from, to document
-	if err := utiljson.Unmarshal(text, &from); err != nil {
-		return nil, err
-	}
-	if err := utiljson.Unmarshal(converted, &to); err != nil {
-		return nil, err
-	}
-	// v1beta2 requires a spec of all but templates, and would refuse any write to an object that was stored without.
-	if required := version == infrav1.GroupVersion && !strings.HasSuffix(to.Kind, "Template"); to.Spec == nil && (required || len(from.Spec) > 0) {
-		to.Spec = map[string]any{}
-	}
-	keepBlanks(from.Spec, to.Spec)
-	return json.Marshal(to)
+	return json.Marshal(object)
 }
 
 var longRouteMetric = regexp.MustCompile(`"routeMetric":\d{10,}`)

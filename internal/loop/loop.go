@@ -104,14 +104,16 @@ func (l *Loop[T]) Reconcile(ctx stdcontext.Context, request reconcile.Request) (
 }
 
 // begin fetches the object: from the cache, unless that is behind our own last write.
+// Then it takes the answer to that write or, once that has been dropped, asks the API server.
 func (l *Loop[T]) begin(ctx stdcontext.Context, key client.ObjectKey) (*Reconcile[T], error) {
 	object, past := l.New(), l.histories.Of(key)
 	if err := l.ctx.Client.Get(ctx, key, object); err != nil {
 		return nil, err
 	}
 	if past.isAheadOf(object) {
-		object = l.New()
-		if err := l.ctx.APIReader.Get(ctx, key, object); err != nil {
+		if answer, kept := past.lastAnswer().(T); kept {
+			object = clone(answer)
+		} else if err := l.ctx.APIReader.Get(ctx, key, object); err != nil {
 			return nil, err
 		}
 	}

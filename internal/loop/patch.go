@@ -3,6 +3,7 @@ package loop
 import (
 	stdcontext "context"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -31,7 +32,7 @@ func PatchStatus(ctx stdcontext.Context, api client.Client, object client.Object
 func lockedPatch(object client.Object, change func()) client.Patch {
 	before := clone(object)
 	change()
-	if equality.Semantic.DeepEqual(before, object) {
+	if reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) { // The first is several times as fast.
 		return nil
 	}
 	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})

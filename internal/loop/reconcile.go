@@ -65,8 +65,10 @@ func (r *Reconcile[T]) Save() error {
 	}
 	r.Object.SetGeneration(written.GetGeneration())
 	r.Object.SetResourceVersion(written.GetResourceVersion())
-	r.Object.SetManagedFields(written.GetManagedFields())
-	r.stored, r.history.written = written, written.GetResourceVersion()
+	r.Object.SetManagedFields(nil) // As in the cache.
+	written.SetManagedFields(nil)
+	r.stored = written
+	r.history.noteWrite(written)
 	return nil
 }
 
@@ -80,7 +82,8 @@ func (r *Reconcile[T]) saveStatus() error {
 	if err := r.client.Status().Patch(r, r.stored, patch); err != nil {
 		return fmt.Errorf("saving the status of %s: %w", r.Object.GetName(), err)
 	}
-	r.history.written = r.stored.GetResourceVersion()
+	r.stored.SetManagedFields(nil)
+	r.history.noteWrite(r.stored)
 	return nil
 }
 

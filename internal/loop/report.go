@@ -10,13 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
@@ -26,37 +23,6 @@ import (
 const maxEventNote = 1024
 
 var retryBackoff = wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.25, Steps: math.MaxInt, Cap: 2 * time.Minute}
-
-// history is what a Loop remembers of an object between reconciles.
-type history struct {
-	uid     types.UID
-	written string // the resourceVersion of our last write
-
-	// backoff outlasts waits, or a task that fails each time would be retried at full speed.
-	backoff     wait.Backoff
-	generation  int64
-	lastFailure string
-
-	graceReason string
-	graceSince  time.Time
-}
-
-func (h *history) isAheadOf(object client.Object) bool {
-	order, err := resourceversion.CompareResourceVersion(h.written, object.GetResourceVersion())
-	return err == nil && order > 0
-}
-
-// graceLeft returns how much longer an outcome goes unreported.
-func (h *history) graceLeft(o *outcome.Outcome, now time.Time) time.Duration {
-	if o == nil || o.Grace == 0 {
-		h.graceReason = ""
-		return 0
-	}
-	if h.graceReason != o.Reason {
-		h.graceReason, h.graceSince = o.Reason, now
-	}
-	return o.Grace - now.Sub(h.graceSince)
-}
 
 // conclude turns a reconcile's outcome into writes, an Event and the time of the next reconcile.
 func (l *Loop[T]) conclude(rec *Reconcile[T], err error) (reconcile.Result, error) {

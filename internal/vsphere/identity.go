@@ -30,6 +30,8 @@ type Identity struct {
 	LastRef string
 	// LastTask is the ID of the task that was last reported as running.
 	LastTask string
+	// Unreported means that the object has never had a status, so that LastTask says nothing.
+	Unreported bool
 	// EarlierTask is the ID of a task that CAPV started on its way to the VM's first boot.
 	EarlierTask string
 	// Template and Folder are the managed object IDs that the clone used. If they were not recorded, Spec's names stand in.

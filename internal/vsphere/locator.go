@@ -165,6 +165,8 @@ func (l *locator) noteInterruption(ctx context.Context, c *connection, id Identi
 		if err != nil && !l.interrupted {
 			return c.Failed("reading task "+id.LastTask, err)
 		}
+	case l.cloneLogin.IsZero() && id.Template != "" && id.Unreported:
+		l.interrupted = true // The earlier manager stopped before it had reported its task, so a restart cannot be ruled out.
 	case !l.cloneLogin.IsZero() && !l.cloneLogin.Equal(c.loggedInAt):
 		l.interrupted, l.earlierClones = true, nil
 	}

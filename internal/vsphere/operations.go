@@ -19,6 +19,7 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/client"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/inventory"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/vmspec"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/watch"
 )
 
 // PlanClone resolves a spec's names and works out where its clone goes. It changes nothing but to create a missing folder.
@@ -37,6 +38,7 @@ func (t *Tracker) PlanClone(ctx context.Context, spec infrav1.VSphereVMSpec, imp
 // Clone starts a plan's clone, powered off. The plan, and the owner's UID as the instance UUID, must have been recorded.
 func (t *Tracker) Clone(ctx context.Context, plan *vmspec.Plan, owner record.Owner) (*Task, error) {
 	plan.Mark(owner)
+	t.cloned = &clonedAs{instanceUUID: owner.UID, computeCluster: plan.ComputeCluster, disks: plan.Disks}
 	where := plan.Spec.Location
 	t.attempts[inventory.Attempt{Datastore: ptr.Deref(where.Datastore, client.Ref{}).Value, Host: ptr.Deref(where.Host, client.Ref{}).Value}]++
 	return t.start(ctx, Clone, plan.Action, func(ctx context.Context, c *connection) (*object.Task, error) {
@@ -45,6 +47,25 @@ func (t *Tracker) Clone(ctx context.Context, plan *vmspec.Plan, owner record.Own
 		t.noStrayClone = Refused(err)
 		return task, c.names.InvalidateOn(err)
 	})
+}
+
+// clonedAs is the part of a new VM's hardware that its plan tells, and the watcher does not.
+type clonedAs struct {
+	instanceUUID, computeCluster string
+	disks                        []record.Disk
+}
+
+// ClonedHardware is ReadHardware without a request, and without the versions, for a VM that this tracker has
+// just seen cloned. It returns nil for any other VM, and on a second call, since the first may have led to a change.
+func (t *Tracker) ClonedHardware() *vmspec.Hardware {
+	cloned, watched := t.cloned, t.session.watcher.Get(t.ref)
+	t.cloned = nil
+	if cloned == nil || t.succeeded != Clone || watched.Status != watch.Current || watched.Devices == nil || watched.VM.InstanceUUID != cloned.instanceUUID {
+		return nil
+	}
+	hw := vmspec.HardwareOf(vmspec.Source{Devices: watched.Devices})
+	hw.ComputeCluster, hw.MarkedDisks = cloned.computeCluster, cloned.disks
+	return hw
 }
 
 // ReadHardware reads the VM's devices straight from vCenter.

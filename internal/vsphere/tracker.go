@@ -99,6 +99,8 @@ type Tracker struct {
 	task   *Task
 	failed Task // the last task, if it failed
 	deploy deployAttempt
+	// cloned is what the last clone was asked for, until ClonedHardware takes it.
+	cloned *clonedAs
 	// attempts are where its clones and deploys were sent, and starts the hosts that its power-ons have named.
 	attempts, starts inventory.Attempts
 }
@@ -231,12 +233,16 @@ func (t *Tracker) concludeTask(c *connection) error {
 	task, server := *t.task, t.session.target.Server
 	t.task, t.failed = nil, Task{}
 	if !watch.Ended(info.State) {
+		t.cloned = nil
 		task.count(server, "vanished")
 		task.log(client.ErrUnseen)
 		return nil
 	}
 	task.count(server, string(info.State))
 	if info.State == types.TaskInfoStateSuccess || harmless(task.Operation, info.Fault.Fault) {
+		if task.Operation != Clone || c.watcher.Get(info.Result).Status != watch.Pending {
+			t.cloned = nil // A copy that the watcher has already may be of the VM half made.
+		}
 		t.recordSuccess(task.Operation, info.Result)
 		task.vm = cmp.Or(task.vm, t.ref)
 		task.log(nil)

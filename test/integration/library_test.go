@@ -117,8 +117,12 @@ var _ = Describe("A content library", func() {
 			until, finish := gate()
 			inject(vcenter.Fault{Method: vcenter.DeployOVF, HoldTask: until})
 			c := newCluster()
-			for range 6 {
-				c.draftMachine(fromOVF).submit().reports(infrav1.WaitingForCloneReason)
+			var first [6]*testMachine
+			for i := range first {
+				first[i] = c.draftMachine(fromOVF).submit()
+			}
+			for _, m := range first {
+				m.reports(infrav1.WaitingForCloneReason)
 			}
 			last := c.draftMachine(fromOVF).submit()
 			last.reports(infrav1.WaitingForCloneTurnReason, "OVF deploys")

@@ -171,7 +171,7 @@ var _ = Describe("A VSphereMachine", Label("core"), func() {
 			delete(calls, "RESTLogout")
 			return calls
 		}
-		Eventually(func(g Gomega) { g.Consistently(requests, "500ms").Should(Equal(requests())) }).Should(Succeed())
+		Eventually(func(g Gomega) { g.Consistently(requests, "3500ms").Should(Equal(requests())) }).Should(Succeed()) // The watcher tidies its views.
 		before, vm := requests(), m.inVCenter()
 		vm.NICs[0].Addresses = prefixes(vm.Addresses[0] + "/16")
 		vc.Report(vm.Ref, m.name, append(vm.NICs, vcenter.NIC{Key: -1, MAC: "ee:ee:ee:ee:ee:01"}))

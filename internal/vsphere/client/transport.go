@@ -47,7 +47,7 @@ func Limit(soapClient *soap.Client) {
 	u := soapClient.URL()
 	api, _, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/") // sdk, rest or pbm
 	soapClient.Timeout = callTimeout
-	soapClient.Transport = &meter{next: soapClient.DefaultTransport(), server: u.Host, api: api}
+	soapClient.Transport = &meter{next: wholeMessages{soapClient.DefaultTransport()}, server: u.Host, api: api}
 	soapClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 }
 

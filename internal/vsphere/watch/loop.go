@@ -16,11 +16,12 @@ import (
 
 const (
 	// Each loop may run in a short burst, so one machine is quick, and then at a pace that makes a fleet share requests.
-	loopInterval = 100 * time.Millisecond
-	loopBurst    = 5
+	loopInterval = 200 * time.Millisecond
+	loopBurst    = 10
 	// networkRefresh finds the address changes that guest.ipAddress does not show, such as a second NIC's.
 	networkRefresh = 5 * time.Minute
-	overdueCheck   = 3 * time.Second
+	// tidyInterval is how often objects are taken out of a view that has gained none, and unreported ones are looked for.
+	tidyInterval = 3 * time.Second
 )
 
 // Run keeps the copies current until ctx ends or vCenter fails, and returns how long that was. It calls ready once the watch is set up.
@@ -110,11 +111,17 @@ func (o *watched) take(id viewID, update types.ObjectUpdate) {
 	for _, change := range update.ChangeSet {
 		o.set(change.Name, change.Val)
 	}
+	if o.vm.Power != PoweredOff {
+		o.devices = nil
+	}
 }
 
 func (o *watched) set(name string, value types.AnyType) {
 	o.vm.set(name, value)
 	o.task.set(name, value)
+	if name == client.PropDevices {
+		o.devices = client.As[types.ArrayOfVirtualDevice](value).VirtualDevice
+	}
 }
 
 func (o *watched) refreshNetwork() {
@@ -125,8 +132,9 @@ func (o *watched) refreshNetwork() {
 
 func (w *Watcher) sendEdits(ctx context.Context, c *collector) error {
 	pace := rate.NewLimiter(rate.Every(loopInterval), loopBurst)
-	refresh, check := time.Tick(networkRefresh), time.Tick(overdueCheck)
+	refresh, check := time.Tick(networkRefresh), time.Tick(tidyInterval)
 	for {
+		tidy := false
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -137,12 +145,13 @@ func (w *Watcher) sendEdits(ctx context.Context, c *collector) error {
 			}
 		case <-check:
 			w.askAgainForOverdue()
+			tidy = true
 		case <-w.changed:
 		}
 		if err := pace.Wait(ctx); err != nil {
 			return err
 		}
-		add, remove := w.takeEdits()
+		add, remove := w.takeEdits(tidy)
 		for id := range viewCount {
 			unresolved, err := c.edit(ctx, id, add[id], remove[id])
 			if err != nil {
@@ -178,27 +187,49 @@ func (w *Watcher) askAgainForOverdue() {
 }
 
 // takeEdits returns what each view lacks and has too much of, and counts it as asked for.
-func (w *Watcher) takeEdits() (add, remove [viewCount][]client.Ref) {
+// Nobody waits for a removal, so unless tidy is set, that waits to share the request of an addition.
+func (w *Watcher) takeEdits(tidy bool) (add, remove [viewCount][]client.Ref) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for id := range viewCount {
+		add[id] = w.takeAdditions(id)
+		if tidy || len(add[id]) > 0 {
+			remove[id] = w.takeRemovals(id)
+		}
+	}
 	for ref := range w.dirty {
 		o := w.object(ref)
-		for id := range viewCount {
-			wanted, view := o.wantedIn(id), &o.views[id]
-			if wanted && !view.asked {
-				add[id] = append(add[id], ref)
-			} else if !wanted && view.asked && (view.reported || !o.lost) { // A deleted object leaves by itself.
-				remove[id] = append(remove[id], ref)
-			}
-			view.asked = wanted
+		if !o.leaves(stateView) && !o.leaves(networkView) {
+			delete(w.dirty, ref)
 		}
 		// It is kept until vCenter reports it gone: were it added back first, no new enter would come.
 		if len(o.followers) == 0 && o.views == [viewCount]membership{} {
 			delete(w.objects, ref)
 		}
 	}
-	clear(w.dirty)
 	return add, remove
+}
+
+func (w *Watcher) takeAdditions(id viewID) (refs []client.Ref) {
+	for ref := range w.dirty {
+		if o := w.object(ref); o.enters(id) {
+			o.views[id].asked = true
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+func (w *Watcher) takeRemovals(id viewID) (refs []client.Ref) {
+	for ref := range w.dirty {
+		if o := w.object(ref); o.leaves(id) {
+			o.views[id].asked = false
+			if o.views[id].reported || !o.lost { // A deleted object leaves by itself.
+				refs = append(refs, ref)
+			}
+		}
+	}
+	return refs
 }
 
 func (w *Watcher) markLost(refs []client.Ref) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/vmware/govmomi/object"
+
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/client"
 )
 
@@ -14,7 +16,7 @@ type Subscriber struct{ Wake func() }
 
 // Watcher keeps copies of the VMs and tasks that the subscribers of one session follow.
 type Watcher struct {
-	changed chan struct{} // tells the edit loop that dirty is not empty
+	changed chan struct{} // tells the edit loop that a view lacks an object
 
 	mu          sync.Mutex
 	subscribers map[*Subscriber][]client.Ref
@@ -31,6 +33,7 @@ type watched struct {
 	views     [viewCount]membership
 	vm        VM
 	task      Task
+	devices   object.VirtualDeviceList // only while the VM is off, since they would be most of a fleet's memory
 
 	lost         bool // vCenter stopped reporting it; only a direct read can say why
 	overdue      bool // it was asked for, and still unreported at the last check
@@ -48,6 +51,10 @@ func (o *watched) wantedIn(id viewID) bool {
 	}
 	return len(o.followers) > 0
 }
+
+// enters and leaves report whether a view has to be edited for the object.
+func (o *watched) enters(id viewID) bool { return o.wantedIn(id) && !o.views[id].asked }
+func (o *watched) leaves(id viewID) bool { return !o.wantedIn(id) && o.views[id].asked }
 
 // Status is how far the watcher's copy of an object can be trusted.
 type Status int
@@ -139,6 +146,8 @@ type Copy struct {
 	VM     VM
 	Task   Task
 	Status Status
+	// Devices are for reading only, and nil unless the VM is off.
+	Devices object.VirtualDeviceList
 }
 
 // Get returns the copy of an object.
@@ -146,7 +155,7 @@ func (w *Watcher) Get(ref client.Ref) Copy {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	o := cmp.Or(w.objects[ref], &watched{})
-	return Copy{VM: o.vm, Task: o.task, Status: o.status()}
+	return Copy{VM: o.vm, Task: o.task, Status: o.status(), Devices: o.devices}
 }
 
 // AwaitAddresses resumes or ends the close watch on a VM's guest.net.
@@ -191,6 +200,9 @@ func (w *Watcher) object(ref client.Ref) *watched {
 
 func (w *Watcher) touch(ref client.Ref) {
 	w.dirty[ref] = true
+	if o := w.object(ref); !o.enters(stateView) && !o.enters(networkView) {
+		return
+	}
 	select {
 	case w.changed <- struct{}{}:
 	default:

@@ -13,7 +13,7 @@ func TestAnObjectThatIsNeverReportedIsAskedForAgain(t *testing.T) {
 	g, w := NewWithT(t), New()
 	unreported, reported := client.Ref{Type: client.TypeTask, Value: "task-1"}, client.Ref{Type: client.TypeTask, Value: "task-2"}
 	added := func() []client.Ref {
-		add, _ := w.takeEdits()
+		add, _ := w.takeEdits(false)
 		return add[stateView]
 	}
 	w.Follow(&Subscriber{Wake: func() {}}, []client.Ref{unreported, reported})
@@ -29,4 +29,24 @@ func TestAnObjectThatIsNeverReportedIsAskedForAgain(t *testing.T) {
 	w.askAgainForOverdue()
 	w.askAgainForOverdue()
 	g.Expect(added()).To(BeEmpty())
+}
+
+func TestARemovalTakesNoRequestOfItsOwnUntilTheViewsAreTidied(t *testing.T) {
+	g, w, subscriber := NewWithT(t), New(), &Subscriber{Wake: func() {}}
+	first, second := client.Ref{Type: client.TypeTask, Value: "task-1"}, client.Ref{Type: client.TypeTask, Value: "task-2"}
+	removed := func(tidy bool) []client.Ref {
+		_, remove := w.takeEdits(tidy)
+		return remove[stateView]
+	}
+	w.Follow(subscriber, []client.Ref{first})
+	g.Expect(removed(false)).To(BeEmpty())
+	w.Follow(subscriber, nil)
+	g.Expect(removed(false)).To(BeEmpty())
+	w.Follow(subscriber, []client.Ref{second})
+	g.Expect(removed(false)).To(ConsistOf(first))
+
+	w.Unsubscribe(subscriber)
+	g.Expect(removed(false)).To(BeEmpty())
+	g.Expect(removed(true)).To(ConsistOf(second))
+	g.Expect(w.objects).To(BeEmpty())
 }
