@@ -19,6 +19,7 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/ipaddress"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/machine"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/nodes"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/replica"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/vm"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/zone"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
@@ -51,9 +52,9 @@ func AddMachineTemplateControllerToManager(ctx *context.ControllerManagerContext
 	return errors.Join(machine.AddTemplate(ctx, mgr), machine.AddAutoscaler(ctx, mgr), cluster.AddTemplateObjects(ctx, mgr))
 }
 
-// AddVMControllerToManager adds the VSphereVM and VSphereImage controllers, and the one that records which clusters have moved.
+// AddVMControllerToManager adds the VSphereVM and VSphereImage controllers, the sweeper of replicas, and the one that records which clusters have moved.
 func AddVMControllerToManager(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
-	return errors.Join(vm.Add(ctx, mgr), image.Add(ctx, mgr), cluster.AddMoves(ctx, mgr), cluster.AddTombstones(ctx, mgr))
+	return errors.Join(vm.Add(ctx, mgr), image.Add(ctx, mgr), replica.Add(ctx, mgr), cluster.AddMoves(ctx, mgr), cluster.AddTombstones(ctx, mgr))
 }
 
 // AddVsphereClusterIdentityControllerToManager adds the VSphereClusterIdentity controller.

@@ -21,6 +21,7 @@
 # ${VSPHERE_WORKER_NUM_CPUS:=2}
 # ${VSPHERE_WORKER_MEMORY_MIB:=8192}
 # ${VSPHERE_WORKER_DISK_GIB:=${VSPHERE_DISK_GIB}}
+# ${VSPHERE_WORKER_FAST_CLONE:=true}
 # ${CLUSTER_CNI:=flannel}
 # ${CLUSTER_STORAGE_CLASS:=vsphere}
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
@@ -268,6 +269,7 @@ spec:
       datastore: |2-
         ${VSPHERE_DATASTORE}
       diskGiB: ${VSPHERE_WORKER_DISK_GIB:=${VSPHERE_DISK_GIB:=25}}
+      fastClone: ${VSPHERE_WORKER_FAST_CLONE:=true}
       folder: |2-
         ${VSPHERE_FOLDER}
 ${VSPHERE_IMAGE_SHA256/${VSPHERE_IMAGE_SHA256:=unset}/${0:=

@@ -21,6 +21,7 @@
 # ${VSPHERE_WORKER_NUM_CPUS:=2}
 # ${VSPHERE_WORKER_MEMORY_MIB:=8192}
 # ${VSPHERE_WORKER_DISK_GIB:=${VSPHERE_DISK_GIB}}
+# ${VSPHERE_WORKER_FAST_CLONE:=true}
 # ${CLUSTER_CNI:=flannel}
 # ${CLUSTER_STORAGE_CLASS:=vsphere}
 ${VSPHERE_IMAGE_SHA256/${VSPHERE_IMAGE_SHA256:=unset}/${0:=
@@ -117,6 +118,8 @@ spec:
         ${VSPHERE_SSH_AUTHORIZED_KEY}
     - name: imageRepository
       value: "${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}"
+    - name: workerFastClone
+      value: ${VSPHERE_WORKER_FAST_CLONE:=true}
 ${VSPHERE_CONTROL_PLANE_NUM_CPUS/${VSPHERE_CONTROL_PLANE_NUM_CPUS:=unset}/${0:=
     - name: controlPlaneNumCPUs
       value: ${VSPHERE_CONTROL_PLANE_NUM_CPUS}

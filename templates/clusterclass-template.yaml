@@ -477,6 +477,20 @@ spec:
   - definitions:
     - jsonPatches:
       - op: add
+        path: /spec/template/spec/fastClone
+        value: true
+      selector:
+        apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+        kind: VSphereMachineTemplate
+        matchResources:
+          machineDeploymentClass:
+            names:
+            - '*'
+    enabledIf: '{{ if .workerFastClone }}true{{ end }}'
+    name: workerFastClone
+  - definitions:
+    - jsonPatches:
+      - op: add
         path: /spec/template/spec/network/devices/0/networkName
         valueFrom:
           variable: network
@@ -798,6 +812,12 @@ spec:
         description: The boot disk of a worker.
         minimum: 1
         type: integer
+  - name: workerFastClone
+    required: false
+    schema:
+      openAPIV3Schema:
+        description: Whether a worker is a linked clone of a replica of its template.
+        type: boolean
   - name: network
     required: false
     schema:

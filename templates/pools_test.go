@@ -54,7 +54,7 @@ func machineOf(m *manifest.Manifest, pool string) infrav1.VSphereMachineSpec {
 var everyVariable = classValues{
 	"workerNumCPUs": "4", "workerMemoryMiB": "4096", "workerDiskGiB": "40", "image": `{"name": "shared"}`, "network": `"shared"`,
 	"addressPool": `{"name": "shared"}`, "nameservers": `["192.0.2.1"]`, "gpus": `[{"vGPUProfile": "shared"}]`,
-	"datastore": `"shared"`, "storagePolicy": `"shared"`, "resourcePool": `"shared"`, "folder": `"shared"`,
+	"workerFastClone": "true", "datastore": `"shared"`, "storagePolicy": `"shared"`, "resourcePool": `"shared"`, "folder": `"shared"`,
 }
 
 func TestAPoolOverridesOneThingAlone(t *testing.T) {
@@ -72,6 +72,8 @@ func TestAPoolOverridesOneThingAlone(t *testing.T) {
 		{"workerNumCPUs", "16", func(s spec) { s.NumCPUs = 16 }},
 		{"workerMemoryMiB", "1048576", func(s spec) { s.MemoryMiB = 1 << 20 }},
 		{"workerDiskGiB", "100", func(s spec) { s.DiskGiB = 100 }},
+		{"workerFastClone", "true", func(s spec) { s.FastClone = new(true) }},
+		{"workerFastClone", "false", func(s spec) { s.FastClone = nil }},
 		{"image", `{"name": "123"}`, func(s spec) { s.Template, s.ImageRef.Name = "", "123" }},
 		{"image", `{"template": "a: \"b\" #c"}`, func(s spec) { s.Template, s.ImageRef.Name = `a: "b" #c`, "" }},
 		{"network", `"null"`, func(s spec) { s.Network.Devices[0].NetworkName = "null" }},
@@ -105,7 +107,7 @@ func TestAPoolOverridesOneThingAlone(t *testing.T) {
 func TestTheControlPlaneGetsNoWorkersSizeOrGPU(t *testing.T) {
 	m := withPool(t, everyVariable, nil)
 	want := machineOf(m, "md-0")
-	want.NumCPUs, want.MemoryMiB, want.DiskGiB, want.PCIDevices = 2, 8192, 25, nil
+	want.NumCPUs, want.MemoryMiB, want.DiskGiB, want.PCIDevices, want.FastClone = 2, 8192, 25, nil, nil
 	NewWithT(t).Expect(machineOf(m, "control-plane")).To(And(Equal(want), HaveField("Datastore", "shared")))
 }
 

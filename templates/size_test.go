@@ -35,6 +35,18 @@ func TestSizes(t *testing.T) {
 	}
 }
 
+func TestOnlyWorkersAreFastClones(t *testing.T) {
+	off := Or(HaveField("FastClone", BeNil()), HaveField("FastClone", HaveValue(BeFalse())))
+	forEachFlavour(t, func(g *WithT, f flavour) {
+		machines := f.generate(g, nil).machines
+		g.Expect(machines[len(machines)-1].FastClone).To(HaveValue(BeTrue()))
+		if f != hosted {
+			g.Expect(machines[0].FastClone).To(BeNil())
+		}
+		g.Expect(f.generate(g, variables{"VSPHERE_WORKER_FAST_CLONE": "false"}).machines).To(HaveEach(off))
+	})
+}
+
 func TestAClassDoesNotKeepItsFirstClustersSizes(t *testing.T) {
 	g := NewWithT(t)
 	later := topology.generate(g, nil)

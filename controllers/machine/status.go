@@ -24,7 +24,7 @@ import (
 const maxReportedAddresses = 127 - node.MaxDeclaredAddresses
 
 // copiedConditions are those of a VSphereVM that its machine has too. None counts towards Ready.
-var copiedConditions = []string{infrav1.HardwareUnchangedCondition, infrav1.HostAvailableCondition}
+var copiedConditions = []string{infrav1.HardwareUnchangedCondition, infrav1.HostAvailableCondition, infrav1.FastClonedCondition}
 
 // reportZone keeps the first zone that it reports, since an edit of the Machine moves no VM. It waits
 // for the VM to exist, so that it shares a write with the rest of the status.

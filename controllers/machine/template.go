@@ -54,7 +54,7 @@ func describeNodes(spec infrav1.VirtualMachineCloneSpec) infrav1.VSphereMachineT
 		},
 		NodeInfo: infrav1.NodeInfo{Architecture: "amd64", OperatingSystem: string(corev1.Linux)},
 	}
-	if spec.DiskGiB > 0 && spec.CloneMode != infrav1.LinkedClone { // Any other disk is as large as the template's, which only vCenter knows.
+	if spec.DiskGiB > 0 && (spec.CloneMode != infrav1.LinkedClone || ptr.Deref(spec.FastClone, false)) { // Any other disk is as large as the template's, which only vCenter knows.
 		status.Capacity[corev1.ResourceEphemeralStorage] = *resource.NewQuantity(int64(spec.DiskGiB)<<30, resource.BinarySI)
 	}
 	if spec.OS.IsWindows() {

@@ -29,6 +29,9 @@ func clone(ctx *context.VMContext, tracker *vsphere.Tracker, stored *record.Reco
 	if err != nil {
 		return nil, err
 	}
+	if err := tracker.AwaitReplica(); err != nil {
+		return nil, err // It holds no place in the queue meanwhile.
+	}
 	if !tracker.MayClone() {
 		return nil, progress(vm, infrav1.WaitingForCloneTurnReason, "waiting in a queue: vCenter has as many clones in flight as the manager's --max-concurrent-clones allows")
 	}
@@ -49,10 +52,12 @@ func clone(ctx *context.VMContext, tracker *vsphere.Tracker, stored *record.Reco
 	if !stored.MadeByUs() {
 		warnNotApplied(ctx, plan.Warnings)
 	}
+	warnNotLinked(ctx, *stored, plan.NotLinked)
 	*stored = record.Record{
 		InstanceUUID: owner.UID, Template: plan.Template, LibraryItem: plan.LibraryItem, Deployment: plan.Deployment(),
 		Folder: plan.Folder, ComputeCluster: plan.ComputeCluster,
 		Snapshot: plan.Snapshot, CloneMode: plan.Mode, Disks: plan.Disks, NICs: record.NICsDigest(vm),
+		Replica: plan.Replica, NotLinked: plan.NotLinked,
 	}
 	dropManagedFields(vm)
 	if err := saveRecord(ctx, stored); err != nil {

@@ -24,7 +24,7 @@ func observedVM(vm *infrav1.VSphereVM, found *watch.VM) infrav1.ObservedVM {
 	last := vm.Status.ObservedVM
 	return infrav1.ObservedVM{
 		NumCPUs: cmp.Or(found.Hardware.NumCPUs, last.NumCPUs), MemoryMiB: cmp.Or(found.Hardware.MemoryMiB, last.MemoryMiB),
-		Datastore: cmp.Or(found.Datastore, last.Datastore), Template: strings.TrimSpace(vm.Spec.Template), Image: vm.Spec.ImageRef.Name,
+		Datastore: cmp.Or(found.Datastore, last.Datastore), Template: strings.TrimSpace(vm.Spec.Template), Image: vm.Spec.ImageRef.Name, Replica: last.Replica,
 	}
 }
 

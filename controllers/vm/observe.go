@@ -38,6 +38,7 @@ func observe(ctx *context.VMContext, s *state, stored *record.Record) (seen obse
 	if err != nil {
 		return seen, err
 	}
+	s.tracker.NoteReplica(*stored)
 	reportRecord(ctx.VSphereVM, *stored)
 	reportVM(ctx, s.tracker, seen.Observation)
 	s.place = placeOf(ctx.VSphereVM, seen.VM)

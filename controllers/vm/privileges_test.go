@@ -44,6 +44,7 @@ var features = map[string]scenario{
 	},
 	"deploying an OVF item": {spec: func(s *infrav1.VSphereVMSpec) { s.Template, s.Datastore = vcenter.LibraryOVF, vcenter.Datastore }, global: true},
 	"importing an image":    {spec: fromImage},
+	"fastClone":             {spec: fast},
 	"growing a disk":        {spec: func(s *infrav1.VSphereVMSpec) { s.DiskGiB = 40 }},
 	"resources and pciDevices": {spec: func(s *infrav1.VSphereVMSpec) {
 		s.Resources.Shares.CPU, s.PCIDevices = 2000, []infrav1.PCIDeviceSpec{{VGPUProfile: "grid_t4-4c"}}
@@ -271,7 +272,8 @@ func TestEachPrivilegeThatIsAWarningIsNeededSometimesOrIsUnsettled(t *testing.T)
 	}
 	for _, p := range readPrivileges(t) {
 		// The fixture's vCenter is older than 9.0, so internal/vsphere has the test of Cryptographer.Access.
-		if p.ifMissing == "Problem" || p.id == "Cryptographer.Access" {
+		// replica_test.go has those of fastClone, without which a VM is still made.
+		if p.ifMissing == "Problem" || p.feature == "fastClone" || p.id == "Cryptographer.Access" {
 			continue
 		}
 		t.Run(p.feature+"/"+p.id, func(t *testing.T) {

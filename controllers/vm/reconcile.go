@@ -24,7 +24,7 @@ func reconcileVM(ctx *context.VMContext, s *state) error {
 			return err
 		}
 	}
-	return explain(ctx, s, advance(ctx, s, &stored))
+	return explain(ctx, s, explainReplica(ctx.VSphereVM, advance(ctx, s, &stored)))
 }
 
 func advance(ctx *context.VMContext, s *state, stored *record.Record) error {

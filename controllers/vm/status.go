@@ -19,6 +19,7 @@ import (
 func reportRecord(vm *infrav1.VSphereVM, stored record.Record) {
 	if stored.MadeByUs() {
 		vm.Status.CloneMode, vm.Status.Snapshot = stored.CloneMode, stored.Snapshot
+		reportLink(vm, stored)
 	}
 }
 

@@ -28,7 +28,9 @@ type ReplicaMarker struct {
 	Account string `json:"account"`
 	Folder  string `json:"folder"`
 	// Source is the path that its template had.
-	Source  string    `json:"source"`
+	Source string `json:"source"`
+	// Disks is how many it was made with.
+	Disks   int       `json:"disks"`
 	Created time.Time `json:"created"`
 }
 
@@ -46,8 +48,12 @@ func (m ReplicaMarker) Name(sourceName string, slot int) string {
 
 // RetiredName is what a replica is renamed to. Its managed object ID keeps it apart from earlier ones of that name.
 func RetiredName(name, id string) string {
-	return RetiredPrefix + name[len(ReplicaPrefix):strings.LastIndex(name, "_")+1] + id
+	stem := strings.TrimPrefix(strings.TrimPrefix(name, ReplicaPrefix), RetiredPrefix)
+	return RetiredPrefix + stem[:strings.LastIndex(stem, "_")+1] + id
 }
+
+// ReplicaHold names a record's replica in a way that outlasts its renaming, and that no other vCenter's replica shares.
+func (r Record) ReplicaHold() string { return RetiredName(r.Replica, r.Template) }
 
 // Fits reports whether a VM with this marker is the replica itself, and not a copy or one that someone has renamed or moved.
 func (m ReplicaMarker) Fits(name, folder string) bool {

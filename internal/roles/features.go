@@ -13,7 +13,7 @@ const fileVolumes = "file-volumes"
 
 // DefaultFeatures are those that a cluster from vesper init may use.
 func DefaultFeatures() []string {
-	return []string{inspect.FeatureAntiAffinity, inspect.FeatureImage, inspect.FeatureTemplate}
+	return []string{inspect.FeatureAntiAffinity, inspect.FeatureFastClone, inspect.FeatureImage, inspect.FeatureTemplate}
 }
 
 // Features lists them all.

@@ -28,6 +28,18 @@ func (l *openChanges) add(change *client.Change, vm client.Ref, taskID string) *
 	return open
 }
 
+// has reports whether this process follows a task.
+func (l *openChanges) has(task client.Ref) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for open := range l.all {
+		if open.taskID == task.Value {
+			return true
+		}
+	}
+	return false
+}
+
 // abandon logs them all.
 func (l *openChanges) abandon() {
 	l.mu.Lock()

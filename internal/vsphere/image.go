@@ -136,20 +136,14 @@ const vmsPerRead = 100
 
 // checkUnused fails while a clone of a template runs, or a VM has one of its disks as a parent. vCenter lists a linked clone on its parent's datastore.
 func (c *connection) checkUnused(ctx context.Context, template client.Ref, props client.Properties) error {
-	if running, err := c.runningTasks(ctx, template, "VirtualMachine.clone"); err != nil {
+	if running, err := c.runningTasks(ctx, template, cloneTask); err != nil {
 		return fmt.Errorf("may be in use: %w", err)
 	} else if len(running) > 0 {
 		return fmt.Errorf("%w: %s is cloning it", ErrTemplateInUse, running[0].Value)
 	}
-	neighbours := sets.New[client.Ref]()
-	for _, datastore := range client.Get[types.ArrayOfManagedObjectReference](props, "datastore").ManagedObjectReference {
-		listed, err := c.Retrieve(ctx, client.Through(datastore, "vm"), types.PropertySpec{Type: client.TypeVM, PathSet: []string{client.PropName}})
-		if err != nil {
-			return c.Failed("may be in use: listing the VMs of "+datastore.Value, err)
-		}
-		for _, vm := range listed {
-			neighbours.Insert(vm.Obj)
-		}
+	neighbours, err := c.vmsOn(ctx, client.Get[types.ArrayOfManagedObjectReference](props, "datastore").ManagedObjectReference)
+	if err != nil {
+		return fmt.Errorf("may be in use: %w", err)
 	}
 	own := vmspec.ChainFiles(client.Devices(props))
 	for batch := range slices.Chunk(neighbours.Delete(template).UnsortedList(), vmsPerRead) {

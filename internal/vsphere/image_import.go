@@ -196,7 +196,10 @@ func (c *connection) await(ctx context.Context, action string, vm client.Ref, st
 
 // faultIn returns the fault that a property holds, or nil.
 func faultIn(props client.Properties, name string) error {
-	failure := client.Get[types.LocalizedMethodFault](props, name)
+	return asError(client.Get[types.LocalizedMethodFault](props, name))
+}
+
+func asError(failure types.LocalizedMethodFault) error {
 	if failure.Fault == nil {
 		return nil
 	}

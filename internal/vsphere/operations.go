@@ -22,21 +22,28 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/watch"
 )
 
-// PlanClone resolves a spec's names and works out where its clone goes. It changes nothing but to create a missing folder.
+// PlanClone resolves a spec's names and works out where its clone goes. It changes nothing but to create a missing folder or replica.
 // imported is the template of its imageRef, or nil. avoid names the hosts that are being evacuated.
 func (t *Tracker) PlanClone(ctx context.Context, spec infrav1.VSphereVMSpec, imported *vmspec.Template, name string, avoid ...string) (*vmspec.Plan, error) {
 	c, err := t.connection()
 	if err != nil {
 		return nil, err
 	}
-	if imported != nil {
-		return c.names.PlanImageClone(ctx, spec, imported, name, t.attempts, avoid...)
+	spec, p, err := c.names.PlaceClone(ctx, spec, imported, avoid)
+	switch {
+	case err != nil:
+		return nil, err
+	case ptr.Deref(spec.FastClone, false):
+		return t.planFastClone(ctx, c, spec, p, name)
 	}
-	return c.names.PlanClone(ctx, spec, name, t.attempts, avoid...)
+	return c.names.Plan(ctx, spec, p, name, t.attempts)
 }
 
 // Clone starts a plan's clone, powered off. The plan, and the owner's UID as the instance UUID, must have been recorded.
 func (t *Tracker) Clone(ctx context.Context, plan *vmspec.Plan, owner record.Owner) (*Task, error) {
+	if err := t.checkReplica(ctx); err != nil {
+		return nil, err
+	}
 	plan.Mark(owner)
 	t.cloned = &clonedAs{instanceUUID: owner.UID, computeCluster: plan.ComputeCluster, disks: plan.Disks}
 	where := plan.Spec.Location
@@ -45,6 +52,7 @@ func (t *Tracker) Clone(ctx context.Context, plan *vmspec.Plan, owner record.Own
 		template := c.vm(client.Ref{Type: client.TypeVM, Value: plan.Template})
 		task, err := template.Clone(ctx, object.NewFolder(c.VIM, *where.Folder), owner.Name, plan.Spec)
 		t.noStrayClone = Refused(err)
+		t.link.cloneFailed(client.FaultOf(err), "")
 		return task, c.names.InvalidateOn(err)
 	})
 }

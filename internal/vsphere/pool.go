@@ -22,6 +22,7 @@ type Pool struct {
 
 	running sync.WaitGroup
 	logins  *loginGate
+	sweeper sweeper
 
 	mu       sync.Mutex
 	closed   bool
@@ -36,6 +37,7 @@ type serverState struct {
 	reserved                    *inventory.Reservations
 	groupEdit                   sync.Mutex
 	changes                     openChanges
+	replicas                    replicaTable
 
 	modulesMu sync.Mutex
 	// moduleHolders has, for each cluster module, the cluster that this process made it for or proved it to belong to.
@@ -46,12 +48,16 @@ func newServerState(server string, maxClones int) *serverState {
 	return &serverState{
 		reconciles: newQueue(server, "reconcile", maxReconciles), clones: newQueue(server, "clone", maxClones), deploys: newQueue(server, "deploy", maxDeploys),
 		reserved: inventory.NewReservations(), moduleHolders: map[string]string{}, changes: openChanges{all: map[*openChange]bool{}},
+		replicas: replicaTable{builds: map[string]*replicaBuild{}},
 	}
 }
 
 // NewPool returns an empty pool.
 func NewPool() *Pool {
-	return &Pool{sessions: map[Target]*session{}, logins: newLoginGate(), servers: map[string]*serverState{}}
+	return &Pool{
+		sessions: map[Target]*session{}, logins: newLoginGate(), servers: map[string]*serverState{},
+		sweeper: sweeper{notes: map[folderKey]*folderNote{}, folders: map[folderKey]*replicaFolder{}},
+	}
 }
 
 // Start waits for ctx to end, and then logs every session out.

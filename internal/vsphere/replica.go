@@ -40,6 +40,7 @@ type Replica struct {
 	Broken    string
 	UsedBytes int64
 
+	template       bool
 	host, snapshot client.Ref
 	datastores     []client.Ref
 	devices        object.VirtualDeviceList
@@ -53,21 +54,22 @@ func replicaOf(ref client.Ref, props client.Properties) *Replica {
 		return nil
 	}
 	r := &Replica{
-		Ref: ref, Name: vm.Name, Marker: marker, Retired: strings.HasPrefix(vm.Name, record.RetiredPrefix), host: vm.Host,
+		Ref: ref, Name: vm.Name, Marker: marker, Retired: strings.HasPrefix(vm.Name, record.RetiredPrefix), template: vm.Template, host: vm.Host,
 		UsedBytes:  client.Get[types.VirtualMachineStorageSummary](props, propStorage).Committed,
 		datastores: client.Get[types.ArrayOfManagedObjectReference](props, "datastore").ManagedObjectReference, devices: client.Devices(props),
 	}
 	if roots := client.Get[types.VirtualMachineSnapshotInfo](props, "snapshot").RootSnapshotList; len(roots) > 0 && roots[0].Name == record.ReplicaSnapshot {
 		r.snapshot = roots[0].Snapshot
 	}
+	disks := vmspec.DisksOf(r.devices)
 	r.Whole = vm.Template && r.snapshot != client.Ref{}
 	switch {
 	case vm.ConnectionState != watch.Connected:
 		r.Broken = "is " + string(vm.ConnectionState)
 	case vm.Power != watch.PoweredOff:
 		r.Broken = "is " + string(vm.Power)
-	case len(vmspec.DisksOf(r.devices)) == 0:
-		r.Broken = "has no disk"
+	case len(disks) != marker.Disks || slices.ContainsFunc(disks, func(d *types.VirtualDisk) bool { return d.VDiskId != nil }):
+		r.Broken = "has other disks than it was made with"
 	}
 	return r
 }

@@ -99,6 +99,7 @@ type Tracker struct {
 	task   *Task
 	failed Task // the last task, if it failed
 	deploy deployAttempt
+	link   linker
 	// cloned is what the last clone was asked for, until ClonedHardware takes it.
 	cloned *clonedAs
 	// attempts are where its clones and deploys were sent, and starts the hosts that its power-ons have named.
@@ -253,6 +254,7 @@ func (t *Tracker) concludeTask(c *connection) error {
 		// The name may be taken by a clone of ours whose answer was lost.
 		_, t.nameTaken = info.Fault.Fault.(*types.DuplicateName)
 		t.noStrayClone = !t.nameTaken
+		t.link.cloneFailed(info.Fault.Fault, info.Fault.LocalizedMessage)
 		c.names.Invalidate()
 	}
 	task.LastFailure = client.Describe(info.Fault.Fault, info.Fault.LocalizedMessage)

@@ -104,6 +104,7 @@ func updateMachineTemplate(ctx context.Context, before, after *infrav1.VSphereMa
 func withDefaults(spec infrav1.VSphereMachineSpec) infrav1.VSphereMachineSpec {
 	spec = *spec.DeepCopy()
 	spec.PowerOffMode = cmp.Or(spec.PowerOffMode, infrav1.VirtualMachinePowerOpModeHard)
+	defaultToFalse(&spec.FastClone)
 	for i := range spec.Network.Devices {
 		device := &spec.Network.Devices[i]
 		defaultToFalse(&device.DHCP4, &device.DHCP6, &device.SkipIPAllocation)

@@ -52,6 +52,8 @@ type ControllerManagerContext struct {
 	SkipVerifyByDefault bool
 	// NodeAntiAffinity gives cluster modules to every cluster, and not only to new ones.
 	NodeAntiAffinity bool
+	// ReplicaGracePeriod is how long a replica of fastClone outlasts its last machine. With 0, none is deleted.
+	ReplicaGracePeriod time.Duration
 	// HostedControlPlanes has the settings of that controller.
 	HostedControlPlanes HostedControlPlanes
 	// Concurrency is the most reconciles at once, by controller.

@@ -83,6 +83,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 		Namespace: ownNamespace(), WatchNamespace: o.namespace, Concurrency: o.concurrency, Sessions: sessions,
 		AllowedServers: access.Servers(o.allowedServers...), SkipVerifyByDefault: ptr.Deref(o.skipVerifyByDefault, false),
 		WorkloadQPS: o.workloadQPS, WorkloadBurst: o.workloadBurst, HostedControlPlanes: hosted, ImageHosts: imageHosts,
+		ReplicaGracePeriod: o.replicaGracePeriod,
 	}, nil
 }
 

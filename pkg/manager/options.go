@@ -46,6 +46,7 @@ type Options struct {
 	maxHostedUpdates       uint16
 	hostedUpdateTimeout    time.Duration
 	hostedLists            hostedLists
+	replicaGracePeriod     time.Duration
 	maxClones              uint16
 	skipMigrationPhases    []string
 	podName                string
@@ -119,6 +120,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 // addVCenterFlags adds the flags that CAPV lacks.
 func (o *Options) addVCenterFlags(fs *pflag.FlagSet) {
 	fs.Uint16Var(&o.maxClones, "max-concurrent-clones", 32, "Clones in flight on each vCenter. 0 means no limit.")
+	fs.DurationVar(&o.replicaGracePeriod, "replica-grace-period", time.Hour, "How long a replica of fastClone outlasts its last machine. 0 keeps them all.")
 	fs.StringSliceVar(&o.allowedServers, "allowed-servers", nil,
 		"The only vCenters that get the credentials file's account, or that of a VSphereClusterIdentity with no allowedServers. * means any. "+
 			"Without it: the list that was kept, or else --default-servers and the servers that were in use at the first start.")

@@ -17,6 +17,7 @@ const (
 	FeatureAntiAffinity = "anti-affinity"
 	FeatureOVF          = "ovf-item"
 	FeatureTags         = "tags"
+	FeatureFastClone    = "fast-clone"
 )
 
 type cloneSpec = infrav1.VirtualMachineCloneSpec
@@ -27,6 +28,7 @@ var features = map[string]usage{
 	FeatureImage:        {templateUsage: templateUsage{source: fromImage, growsDisk: true}},
 	FeatureVM:           {templateUsage: templateUsage{source: fromVM, growsDisk: true}},
 	FeatureOVF:          {templateUsage: templateUsage{source: fromOVF, growsDisk: true}},
+	FeatureFastClone:    {templateUsage: templateUsage{linksToReplica: true}},
 	"resources":         {spec: specOf(cloneSpec{PCIDevices: make([]infrav1.PCIDeviceSpec, 1)})},
 	"hardware-version":  {spec: specOf(cloneSpec{HardwareVersion: "any"})},
 	"create-folder":     {createsFolder: true},

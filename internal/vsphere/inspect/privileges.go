@@ -41,6 +41,8 @@ type templateUsage struct {
 	entity                     inventory.Entity
 	source                     sourceKind
 	encryptedSource, growsDisk bool
+	// linksToReplica means that the spec has fastClone, and nothing is known to rule that out.
+	linksToReplica bool
 }
 
 // usage is what the manager would do for one spec.
@@ -81,6 +83,11 @@ func vmConfig(names ...string) (ids []string) {
 	return ids
 }
 
+// ReplicaPrivileges are needed on a VM folder to finish, clone and retire the replicas in it.
+var ReplicaPrivileges = []string{
+	"VirtualMachine.Config.Rename", "VirtualMachine.Provisioning.DeployTemplate", "VirtualMachine.Provisioning.MarkAsTemplate", "VirtualMachine.State.CreateSnapshot",
+}
+
 // requirements is every privilege that the manager needs, beyond reading what it is given. docs/reference/privileges.md has the same table.
 var requirements = []requirement{
 	{feature: "every VM", applies: always, on: onFolder, ids: append(
@@ -109,6 +116,9 @@ var requirements = []requirement{
 	}},
 	{feature: "importing an image", applies: imports, on: onPool, ids: append(vmConfig("AddNewDisk"), "VApp.Import")},
 	{feature: "importing an image", applies: imports, on: onPool, ids: vmConfig("AdvancedConfig"), caveat: unsettled + "the pool needs it too"},
+
+	{feature: "fastClone", applies: func(u usage) bool { return u.linksToReplica }, on: onFolder, ids: ReplicaPrivileges,
+		caveat: "without it, each VM is a full clone"},
 
 	{feature: "growing a disk", applies: func(u usage) bool { return u.growsDisk }, on: onFolder, ids: vmConfig("DiskExtend", "EditDevice")},
 	{feature: "resources and pciDevices", on: onFolder, ids: vmConfig("Resource"),

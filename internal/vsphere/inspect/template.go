@@ -8,6 +8,7 @@ import (
 
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/client"
@@ -28,7 +29,7 @@ func (vm vmCheck) checkTemplate(ctx context.Context, r *Result) (*vmspec.Plan, t
 		vm.checkUpgrade(ctx, r)
 		r.skip("the disks, hardware version and VMware Tools of VSphereImage %s are not checked", spec.ImageRef.Name)
 		r.conclude("each VM is a clone of VSphereImage %s, which the manager imports into %s", spec.ImageRef.Name, vm.FolderPath)
-		return nil, templateUsage{source: fromImage, growsDisk: spec.DiskGiB != 0 || len(spec.AdditionalDisksGiB) > 0}
+		return nil, templateUsage{source: fromImage, growsDisk: spec.DiskGiB != 0 || len(spec.AdditionalDisksGiB) > 0, linksToReplica: ptr.Deref(spec.FastClone, false)}
 	}
 	if t == nil {
 		r.skip("the template or its snapshot was not found")
@@ -43,6 +44,7 @@ func (vm vmCheck) checkTemplate(ctx context.Context, r *Result) (*vmspec.Plan, t
 		mode, source = plan.Mode, plan.Source
 	}
 	vm.checkUpgrade(ctx, r)
+	links := vm.checkFastClone(ctx, r)
 	if t.OVF != "" {
 		r.skip("the disks, hardware version and VMware Tools of OVF item %s are not known until it is deployed", t.Path)
 		r.conclude("each VM is deployed from OVF item %s", t.Path)
@@ -51,10 +53,27 @@ func (vm vmCheck) checkTemplate(ctx context.Context, r *Result) (*vmspec.Plan, t
 	vm.checkHardware(r, source)
 	kind := vm.checkGuest(ctx, r)
 	r.conclude("each VM is a %s clone of %s, which has %s", strings.TrimSuffix(string(mode), "Clone"), t.Path, source.Version)
+	if links {
+		r.conclude("each VM is a linked clone of a replica of %s, which has %s", t.Path, source.Version)
+	}
 	return plan, templateUsage{
-		entity: inventory.Entity{Ref: t.Ref, Path: t.Path}, source: kind,
+		entity: inventory.Entity{Ref: t.Ref, Path: t.Path}, source: kind, linksToReplica: links,
 		encryptedSource: source.Key.KeyId != "", growsDisk: mode == infrav1.FullClone && source.NeedsResize(spec),
 	}
+}
+
+// checkFastClone reports whether the VMs would be linked to a replica.
+func (vm vmCheck) checkFastClone(ctx context.Context, r *Result) bool {
+	if !ptr.Deref(vm.spec.FastClone, false) {
+		return false
+	}
+	obstacle, err := vm.names.LinkObstacle(ctx, vm.spec.VirtualMachineCloneSpec, vm.Placement)
+	if err != nil {
+		r.skip("%v", err)
+	} else if obstacle != "" {
+		r.warn("each VM is a full clone in spite of fastClone: %s", obstacle)
+	}
+	return obstacle == ""
 }
 
 func (vm vmCheck) checkHardware(r *Result, source vmspec.Source) {
@@ -123,7 +142,7 @@ func (vm vmCheck) checkGuest(ctx context.Context, r *Result) sourceKind {
 // ResizeUnlinks reports whether only its disk sizes make a spec's clone a full one. Inspect reports a template that is not found.
 func (i *Inspector) ResizeUnlinks(ctx context.Context, spec infrav1.VirtualMachineCloneSpec) bool {
 	dc, err := i.names.Datacenter(ctx, spec.Datacenter)
-	if err != nil || spec.CloneMode != "" || spec.ImageRef.Name != "" {
+	if err != nil || spec.CloneMode != "" || ptr.Deref(spec.FastClone, false) || spec.ImageRef.Name != "" {
 		return false
 	}
 	t, err := i.names.Template(ctx, dc, spec.Template, spec.Snapshot)

@@ -81,20 +81,20 @@ func (dc Datacenter) templatesNamed(ctx context.Context, name string) (found []E
 
 // vmList is what a name may be compared with, and what an error may show. Other VMs may be another namespace's nodes, and come and go.
 type vmList struct {
-	// sources leaves out the VSphereImages' templates, and the VMs that were made for a VSphereVM unless they have become templates.
+	// sources leaves out replicas, the VSphereImages' templates, and the VMs that were made for a VSphereVM unless they have become templates.
 	sources []Entity
 	// public are the templates that never were a node.
 	public map[client.Ref]bool
 }
 
-var vmListProperties = types.PropertySpec{Type: client.TypeVM, PathSet: []string{client.PropName, "parent", client.PropTemplate, client.PropMarker, client.PropImage}}
+var vmListProperties = types.PropertySpec{Type: client.TypeVM, PathSet: []string{client.PropName, "parent", client.PropTemplate, client.PropMarker, client.PropImage, client.PropReplica}}
 
 func (dc Datacenter) newVMList(contents []types.ObjectContent) vmList {
 	vms := vmList{public: map[client.Ref]bool{}}
 	for _, content := range contents {
 		props := content.PropSet
 		template, wasNode := client.Get[bool](props, client.PropTemplate), client.Option(props, client.PropMarker) != ""
-		if (template || !wasNode) && imageNamespace(props) == "" {
+		if (template || !wasNode) && imageNamespace(props) == "" && client.Option(props, client.PropReplica) == "" {
 			folder := dc.Tree.Path(client.Get[client.Ref](props, "parent"))
 			vms.sources = append(vms.sources, Entity{Ref: content.Obj, Path: folder + "/" + client.Get[string](props, client.PropName)})
 		}

@@ -41,32 +41,23 @@ func (r *Resolver) Imported(ctx context.Context, imported record.Import, marker 
 	})
 }
 
-// PlanImageClone is PlanClone for a spec with an imageRef, whose template has been found.
-func (r *Resolver) PlanImageClone(ctx context.Context, spec infrav1.VSphereVMSpec, template *vmspec.Template, name string, earlier Attempts, avoid ...string) (*vmspec.Plan, error) {
-	p, err := r.Place(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	p.Template, p.avoid = template, avoid
+// suitImage makes up for a template that lies where the first machine had it put, which need not suit this one.
+func (r *Resolver) suitImage(ctx context.Context, spec infrav1.VSphereVMSpec, p Placement) (infrav1.VSphereVMSpec, Placement, error) {
 	near, everywhere, err := r.reach(ctx, p)
 	if err != nil {
-		return nil, err
+		return spec, p, err
 	}
-	// The template lies where the first machine had it put, which need not suit this one.
 	if !everywhere {
 		spec.CloneMode = cmp.Or(spec.CloneMode, infrav1.FullClone)
 	}
 	if !near && p.Datastore == nil {
 		p.Candidates, err = r.datastoresFor(ctx, spec, p)
-		if err != nil {
-			return nil, r.InvalidateOn(err)
-		}
 	}
-	return r.plan(ctx, spec, p, name, earlier)
+	return spec, p, r.InvalidateOn(err)
 }
 
 // reach reports whether some, and whether all, of the hosts that the VM may land on have its template's datastores.
-// Both hold if no host is known to work, which is for plan to explain.
+// Both hold if no host is known to work, which is for Plan to explain.
 func (r *Resolver) reach(ctx context.Context, p Placement) (some, all bool, _ error) {
 	hosts, err := r.hosts.of(ctx, p.compute)
 	hosts = lists.Filter(avoiding(hosts, p.avoid), func(h *host) bool { return h.works() && p.hosts.admits(h) })

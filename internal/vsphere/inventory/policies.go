@@ -76,13 +76,7 @@ func (r *StorageResolver) checkEncryption(ctx context.Context, spec infrav1.Virt
 	case id == "":
 		return nil
 	}
-	encrypts, err := r.encrypting.get(ctx, id, func(ctx context.Context) (encrypts bool, err error) {
-		err = r.vc.WithPolicies(ctx, "asking whether the storage policy encrypts", func(ctx context.Context, api *pbm.Client) (err error) {
-			encrypts, err = api.SupportsEncryption(ctx, id)
-			return err
-		})
-		return encrypts, err
-	})
+	encrypts, err := r.encrypts(ctx, id)
 	switch {
 	case encrypts || err != nil:
 		return err
@@ -91,4 +85,14 @@ func (r *StorageResolver) checkEncryption(ctx context.Context, spec infrav1.Virt
 	default:
 		return Misconfigured("cryptoProfile %q is a storage policy that does not encrypt", spec.CryptoProfile)
 	}
+}
+
+func (r *StorageResolver) encrypts(ctx context.Context, id string) (bool, error) {
+	return r.encrypting.get(ctx, id, func(ctx context.Context) (encrypts bool, err error) {
+		err = r.vc.WithPolicies(ctx, "asking whether the storage policy encrypts", func(ctx context.Context, api *pbm.Client) (err error) {
+			encrypts, err = api.SupportsEncryption(ctx, id)
+			return err
+		})
+		return encrypts, err
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/vmware/govmomi/vim25/methods"
 	"github.com/vmware/govmomi/vim25/types"
@@ -14,6 +15,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/lists"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/client"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/vmspec"
 )
@@ -123,17 +125,29 @@ func (r *Resolver) Place(ctx context.Context, spec infrav1.VSphereVMSpec) (Place
 	return p, r.InvalidateOn(errors.Join(problems...))
 }
 
-// PlanClone resolves a spec's names and chooses where its VM goes, which is none of the hosts that avoid names. It changes nothing but to create a missing folder.
-func (r *Resolver) PlanClone(ctx context.Context, spec infrav1.VSphereVMSpec, name string, earlier Attempts, avoid ...string) (*vmspec.Plan, error) {
+// PlanClone resolves the names of a spec with a template, and plans its clone without a replica.
+func (r *Resolver) PlanClone(ctx context.Context, spec infrav1.VSphereVMSpec, name string, earlier Attempts) (*vmspec.Plan, error) {
 	p, err := r.Place(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	p.avoid = avoid
-	return r.plan(ctx, spec, p, name, earlier)
+	return r.Plan(ctx, spec, p, name, earlier)
 }
 
-func (r *Resolver) plan(ctx context.Context, spec infrav1.VSphereVMSpec, p Placement, name string, earlier Attempts) (*vmspec.Plan, error) {
+// PlaceClone is Place for a VM that goes to none of the hosts that avoid names. imported is the template of its imageRef, or nil.
+// It also returns the spec, with the clone mode that an image's place calls for.
+func (r *Resolver) PlaceClone(ctx context.Context, spec infrav1.VSphereVMSpec, imported *vmspec.Template, avoid []string) (infrav1.VSphereVMSpec, Placement, error) {
+	p, err := r.Place(ctx, spec)
+	p.avoid = avoid
+	if err != nil || imported == nil {
+		return spec, p, err
+	}
+	p.Template = imported
+	return r.suitImage(ctx, spec, p)
+}
+
+// Plan chooses where a placement's VM goes. It changes nothing but to create a missing folder.
+func (r *Resolver) Plan(ctx context.Context, spec infrav1.VSphereVMSpec, p Placement, name string, earlier Attempts) (*vmspec.Plan, error) {
 	// A draft shows that the spec can be met, and how much room the VM needs.
 	draft, err := vmspec.NewPlan(spec, p.Placement)
 	if err != nil {
@@ -186,6 +200,9 @@ func (r *Resolver) choose(ctx context.Context, p Placement, draft *vmspec.Plan, 
 func (r *Resolver) createFolders(ctx context.Context, p Placement) (client.Ref, error) {
 	folder := p.Folder
 	for _, name := range p.NewFolders {
+		if record.IsReplicaName(strings.ToLower(name)) { // It would take the name from a replica that other namespaces need.
+			return folder, Misconfigured("folder %q is not created, since names that begin with %s or %s are kept for replicas", name, record.ReplicaPrefix, record.RetiredPrefix)
+		}
 		defer r.trees.expire()
 		action := fmt.Sprintf("creating folder %q below %s", name, p.parentPath)
 		logged, change := r.vc.Begin(ctx, action)

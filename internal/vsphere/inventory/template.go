@@ -65,11 +65,14 @@ func (r *Resolver) Template(ctx context.Context, dc Datacenter, name, snapshot s
 
 // readTemplate takes a VSphereImage's template only if importedFor is that image's namespace.
 func readTemplate(ctx context.Context, c *client.Client, name string, found Entity, snapshotName, importedFor string) (*vmspec.Template, error) {
-	props, err := c.Read(ctx, found.Ref, slices.Concat(SourceProperties, client.MetadataProperties, []string{client.PropName, client.PropTemplate, client.PropMarker, client.PropImage, "snapshot", "summary.storage"})...)
+	paths := slices.Concat(SourceProperties, VersionProperties, client.MetadataProperties, []string{client.PropTemplate, client.PropMarker, client.PropImage, client.PropReplica, "snapshot", "summary.storage"})
+	props, err := c.Read(ctx, found.Ref, slices.Compact(slices.Sorted(slices.Values(paths)))...)
 	if err != nil {
 		return nil, c.Failed("reading template "+found.Path, err)
 	}
 	t := &vmspec.Template{Ref: found.Ref, Path: found.Path, Current: SourceOf(props), UsedBytes: client.Get[types.VirtualMachineStorageSummary](props, "summary.storage").Committed}
+	t.Name, t.Version = client.Unescape(client.Get[string](props, client.PropName)), VersionOf(props)
+	t.Running = client.Get[types.VirtualMachinePowerState](props, client.PropPower) != types.VirtualMachinePowerStatePoweredOff
 	if len(t.Current.Devices) == 0 {
 		return nil, fmt.Errorf("vCenter cannot read the configuration of template %s: its host or datastore may be down", found.Path)
 	}
@@ -77,6 +80,10 @@ func readTemplate(ctx context.Context, c *client.Client, name string, found Enti
 	wasNode := client.Option(props, client.PropMarker) != "" || client.NameInMetadata(props) == client.Unescape(client.Get[string](props, client.PropName))
 	if wasNode && !client.Get[bool](props, client.PropTemplate) {
 		return nil, fmt.Errorf("template %q is a VM that was made for a VSphereVM, and may hold a cluster's keys: to clone it, convert it to a template", name)
+	}
+	// It may be a copy of another namespace's image, and is deleted without regard for such a machine.
+	if client.Option(props, client.PropReplica) != "" {
+		return nil, fmt.Errorf("template %q is a replica that the manager keeps for fastClone: name the template that it was copied from, or remove the setting %s from a copy of it", name, record.ReplicaKey)
 	}
 	// A linked clone would keep another namespace from deleting its image.
 	if imageNamespace(props) != importedFor {

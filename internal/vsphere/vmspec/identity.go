@@ -18,8 +18,8 @@ var identityPrefixes = []string{
 	"guestinfo.ignition.", "guestinfo.afterburn.", "guestinfo.coreos.", "guestinfo.hostname", "guestinfo.interface.", "guestinfo.dns.",
 	// Talos, which prefers its own key to the user data, and openSUSE's Combustion
 	"guestinfo.talos.", "guestinfo.combustion.",
-	// The marker of an imported template
-	record.ImageKey,
+	// The markers of an imported template and of a replica
+	record.ImageKey, record.ReplicaKey,
 }
 
 // clearIdentity removes the keys that would make a clone its source's twin, but for those that the spec sets anew. vCenter copies

@@ -35,7 +35,9 @@ type Plan struct {
 	ComputeCluster string // "" on a standalone host
 	Mode           infrav1.CloneMode
 	Snapshot       string
-	Disks          []record.Disk
+	// Replica is the name of Template, if that is a replica. NotLinked is why a VM with fastClone has none.
+	Replica, NotLinked string
+	Disks              []record.Disk
 	// Warnings name what was asked for and cannot be had.
 	Warnings []string
 	// SpaceBytes is what the VM takes of its datastore as it starts. Thin and linked disks grow from there.
@@ -135,7 +137,7 @@ func (plan *Plan) chooseSource(spec infrav1.VirtualMachineCloneSpec, p Placement
 	t, asked := p.Template, spec.CloneMode == infrav1.LinkedClone
 	var obstacle string
 	switch {
-	case spec.CloneMode == infrav1.FullClone:
+	case spec.CloneMode == infrav1.FullClone, ptr.Deref(spec.FastClone, false): // That is linked only to a replica.
 	case t.Snapshot == nil:
 		obstacle = "has no snapshot"
 	case changesEncryption(spec, t.AtSnapshot):

@@ -17,6 +17,9 @@ import (
 type Template struct {
 	Ref  types.ManagedObjectReference
 	Path string
+	// Name is its own, by whatever it was found, and Version changes when it does. Running means that it is a VM that is not powered off.
+	Name, Version string
+	Running       bool
 	// OVF is the ID of a library item that is deployed, not cloned. Of such an item only Path and UsedBytes are known.
 	OVF       string
 	UsedBytes int64

@@ -1,4 +1,4 @@
-# What both machine templates share. With no cloneMode, a clone is linked if the image has a snapshot and a disk of its size.
+# What both machine templates share. With neither cloneMode nor fastClone, a clone is linked if the image has a snapshot and a disk of its size.
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: VSphereMachineTemplate
 metadata:

@@ -8,6 +8,7 @@ spec:
       numCPUs: ${VSPHERE_WORKER_NUM_CPUS:=2}
       memoryMiB: ${VSPHERE_WORKER_MEMORY_MIB:=8192}
       diskGiB: ${VSPHERE_WORKER_DISK_GIB:=${VSPHERE_DISK_GIB:=25}}
+      fastClone: ${VSPHERE_WORKER_FAST_CLONE:=true}
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate

@@ -36,6 +36,8 @@
       # The class may be there already, with the values of an earlier cluster.
       - name: imageRepository
         value: ${REGISTRY_K8S_IO_MIRROR:=registry.k8s.io}
+      - name: workerFastClone
+        value: ${VSPHERE_WORKER_FAST_CLONE:=true}
       # Only what is asked for, so that the class decides the rest.
       - {_if: VSPHERE_CONTROL_PLANE_NUM_CPUS, name: controlPlaneNumCPUs, value: "${VSPHERE_CONTROL_PLANE_NUM_CPUS}"}
       - {_if: VSPHERE_CONTROL_PLANE_MEMORY_MIB, name: controlPlaneMemoryMiB, value: "${VSPHERE_CONTROL_PLANE_MEMORY_MIB}"}

@@ -151,6 +151,10 @@ spec:
       required: false
       schema:
         openAPIV3Schema: {type: integer, minimum: 1, description: The boot disk of a worker.}
+    - name: workerFastClone
+      required: false
+      schema:
+        openAPIV3Schema: {type: boolean, description: Whether a worker is a linked clone of a replica of its template.}
     - name: network
       required: false
       schema:
@@ -374,6 +378,12 @@ spec:
         - selector: *workerMachines
           jsonPatches:
             - {op: add, path: /spec/template/spec/diskGiB, valueFrom: {variable: workerDiskGiB}}
+    - name: workerFastClone
+      enabledIf: '{{ if .workerFastClone }}true{{ end }}'
+      definitions:
+        - selector: *workerMachines
+          jsonPatches:
+            - {op: add, path: /spec/template/spec/fastClone, value: true}
     - name: network
       enabledIf: '{{ hasKey . "network" }}'
       definitions:

@@ -28,6 +28,10 @@ patches:
   - target: {kind: VSphereMachineTemplate, name: .*-control-plane}
     patch: |
       - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-control-plane"}
+  # A variable sets it, which has no default, so that applying the class again rolls no cluster.
+  - target: {kind: VSphereMachineTemplate, name: .*-md-0}
+    patch: |
+      - {op: remove, path: /spec/template/spec/fastClone}
   - target: {kind: VSphereMachineTemplate|KubeadmConfigTemplate, name: .*-md-0}
     patch: |
       - {op: replace, path: /metadata/name, value: "${CLUSTER_CLASS_NAME:=template}-worker"}

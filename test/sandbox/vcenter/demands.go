@@ -23,6 +23,7 @@ var onReceiver = map[string]string{
 	AnswerVM:              "VirtualMachine.Interact.AnswerQuestion",
 	"CreateSnapshot_Task": "VirtualMachine.State.CreateSnapshot",
 	"MarkAsTemplate":      "VirtualMachine.Provisioning.MarkAsTemplate",
+	"Rename_Task":         "VirtualMachine.Config.Rename",
 	"CreateFolder":        "Folder.Create",
 	EditCluster:           "Host.Inventory.EditCluster",
 	PowerOnMulti:          systemView,

@@ -121,7 +121,7 @@ func strictHandler(v *VCenter, ctx *simulator.Context, method *simulator.Method)
 	case "WaitForUpdatesEx", "CancelWaitForUpdates":
 		handler = v.waits
 	case "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "ShutdownGuest", "Destroy_Task", "UpgradeVM_Task", AnswerVM,
-		"CreateSnapshot_Task", "RemoveAllSnapshots_Task":
+		"CreateSnapshot_Task", "Rename_Task", "RemoveAllSnapshots_Task":
 		if vm, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachine); ok {
 			handler = &strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}
 		}
