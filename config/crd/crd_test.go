@@ -20,10 +20,10 @@ func ownRules(into map[string]apiextensionsv1.JSONSchemaProps, path string, s ap
 		ownRules(into, path+"[]", *s.Items.Schema)
 	}
 	s.Properties, s.Items, s.Description = nil, nil, ""
-	// These two rules read fields that differ, so only their messages are compared.
+	// These rules read fields that differ, so only their messages are compared.
 	s.XValidations = slices.DeleteFunc(s.XValidations, func(rule apiextensionsv1.ValidationRule) bool {
 		into[path+rule.FieldPath+" rule: "+rule.Message] = apiextensionsv1.JSONSchemaProps{}
-		return rule.FieldPath == ".numCoresPerSocket" || strings.HasPrefix(rule.FieldPath, ".guestSoftPowerOffTimeout")
+		return rule.FieldPath == ".numCoresPerSocket" || rule.FieldPath == ".fastClone" || strings.HasPrefix(rule.FieldPath, ".guestSoftPowerOffTimeout")
 	})
 	into[path] = s
 }
