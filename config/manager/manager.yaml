@@ -42,6 +42,7 @@ spec:
         - --keep-settings
         - --insecure-skip-tls-verify-by-default=${VSPHERE_INSECURE_SKIP_TLS_VERIFY_BY_DEFAULT:=<unset>}
         - --max-concurrent-clones=${VSPHERE_MAX_CONCURRENT_CLONES:=32}
+        - --replica-grace-period=${VSPHERE_REPLICA_GRACE_PERIOD:=1h}
         - --max-concurrent-hosted-updates=${VSPHERE_MAX_CONCURRENT_HOSTED_UPDATES:=3}
         - --diagnostics-address=${CAPI_DIAGNOSTICS_ADDRESS:=:8443}
         - --insecure-diagnostics=${CAPI_INSECURE_DIAGNOSTICS:=false}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,10 +26,11 @@ const maxLinkFailures = 3
 var ErrReplicaStale = errors.New("the template or its replica has changed, and is being read again")
 
 // ReplicaPendingError means that the replica is being looked for or made. The tracker's owner is woken when that ends.
-type ReplicaPendingError struct{ plan *vmspec.ReplicaPlan }
+type ReplicaPendingError struct{ build *replicaBuild }
 
 func (e *ReplicaPendingError) Error() string {
-	return fmt.Sprintf("waiting for the replica of %s in %s, which is copied once for all machines on its datastore", e.plan.Template.Path, e.plan.FolderPath)
+	return fmt.Sprintf("waiting for the replica of %s in %s, which is copied once for all machines on its datastore; work on it began at %s",
+		e.build.plan.Template.Path, e.build.plan.FolderPath, e.build.began.UTC().Format(time.RFC3339))
 }
 
 // ReplicaError is why a replica was not made.
@@ -70,7 +72,7 @@ func (t *Tracker) ReleasePermits() {
 // AwaitReplica returns a *ReplicaPendingError for as long as the last plan's would be repeated.
 func (t *Tracker) AwaitReplica() error {
 	if b := t.link.awaited; b != nil && b.running() {
-		return &ReplicaPendingError{b.plan}
+		return &ReplicaPendingError{b}
 	}
 	return nil
 }
@@ -114,7 +116,7 @@ func (t *Tracker) planLinked(ctx context.Context, c *connection, spec infrav1.VS
 	b := table.join(ctx, t, wanted)
 	if b.running() {
 		t.link.awaited = b
-		return nil, &ReplicaPendingError{b.plan}
+		return nil, &ReplicaPendingError{b}
 	}
 	if b.err != nil {
 		t.link.awaited = b

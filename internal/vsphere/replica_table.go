@@ -38,6 +38,7 @@ type replicaBuild struct {
 	table   *replicaTable
 	plan    *vmspec.ReplicaPlan
 	starter *Tracker
+	began   time.Time
 	// waiters are guarded by the table.
 	waiters map[*Tracker]bool
 
@@ -117,7 +118,7 @@ func (table *replicaTable) join(ctx context.Context, t *Tracker, plan *vmspec.Re
 	b := table.builds[plan.Marker.Key]
 	if b == nil || !b.serves() || !b.running() && b.found != nil && t.link.shunned.Has(b.found.Ref) {
 		maps.DeleteFunc(table.builds, func(_ string, old *replicaBuild) bool { return !old.serves() })
-		b = &replicaBuild{table: table, plan: plan, starter: t, waiters: map[*Tracker]bool{}, done: make(chan struct{})}
+		b = &replicaBuild{table: table, plan: plan, starter: t, began: time.Now(), waiters: map[*Tracker]bool{}, done: make(chan struct{})}
 		table.builds[plan.Marker.Key] = b
 		b.start(ctx, t)
 	}
