@@ -179,7 +179,11 @@ func TestNewMachinesGetANewReplica(t *testing.T) {
 			f.vc.Set(f.replica().Ref, vim.PropertyChange{Name: "runtime.connectionState", Val: vim.VirtualMachineConnectionStateInaccessible})
 		},
 		"when a file of the replica is missing": func(f *fixture) {
-			f.vc.Inject(vcenter.Fault{Method: callClone, FailTask: &vim.FileNotFound{}, Times: 1})
+			f.vc.Inject(vcenter.Fault{Method: callClone, FailTask: &vim.FileNotFound{FileFault: vim.FileFault{File: f.own().Disks[0].Base}}, Times: 1})
+		},
+		"when a clone fails while the replica's host is in maintenance": func(f *fixture) {
+			f.vc.Hosts.SetState(f.replica().Host, vcenter.HostInMaintenance)
+			f.vc.Inject(vcenter.Fault{Method: callClone, FailTask: &vim.InvalidState{}, Times: 1})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -209,10 +213,36 @@ func (f *fixture) editSourceDisk(change func(*vim.VirtualDiskFlatVer2BackingInfo
 func TestAFaultOfTheMachinesOwnCostsNoReplica(t *testing.T) {
 	f := newFixture(t, fast)
 	f.Expect(cloneAll(f)).To(BeEmpty())
-	f.vc.Inject(vcenter.Fault{Method: callClone, FailTask: &vim.FileTooLarge{}, Times: 2})
+	f.vc.Inject(vcenter.Fault{Method: callClone, FailTask: &vim.CannotAccessNetwork{}, Times: 1})
+	f.vc.Inject(vcenter.Fault{Method: callClone, FailTask: &vim.FileNotFound{FileFault: vim.FileFault{File: "[a] second/second.vmx"}}, Times: 1})
 	second := f.sibling("second")
 	f.Expect(cloneAll(second)).To(HaveLen(2))
 	f.Expect(second.replica().Ref).To(Equal(f.replica().Ref))
+}
+
+func TestAFailedCopyIsOnlyItsStartersFailure(t *testing.T) {
+	f := newFixture(t, fast)
+	fail, other := make(chan struct{}), f.sibling("other")
+	f.vc.Inject(vcenter.Fault{Method: callClone, HoldTask: fail, FailTask: &vim.InvalidHostState{}, Times: 1})
+	f.reconcileUntilCalled(callClone, 1)
+	f.Eventually(other.reconcile).Should(steps.BeWait(infrav1.WaitingForReplicaReason))
+	close(fail)
+	f.Expect(cloneAll(other)).To(BeEmpty())
+	f.Expect(cloneAll(f)).To(ConsistOf(And(HavePrefix(infrav1.ReplicaFailedReason), ContainSubstring("InvalidHostState"))))
+	f.Expect(f.replica().Ref).To(Equal(other.replica().Ref))
+}
+
+func TestNoReplicaIsFinishedForAMachineThatIsPaused(t *testing.T) {
+	f := newFixture(t, fast)
+	copied := make(chan struct{})
+	f.vc.Inject(vcenter.Fault{Method: callClone, HoldTask: copied, Times: 1})
+	f.reconcileUntilCalled(callClone, 1)
+	f.state.tracker.ReleasePermits()
+	close(copied)
+	f.Eventually(f.replicas).Should(HaveLen(1))
+	f.Consistently(f.vc.Calls, "700ms").ShouldNot(HaveKey(callSnapshot))
+	f.Expect(cloneAll(f)).To(BeEmpty())
+	f.Expect(f.copiedDisks()).To(Equal(1))
 }
 
 func (f *fixture) expectFullClone(why string) {

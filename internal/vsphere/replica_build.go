@@ -95,6 +95,7 @@ func (b *builder) step(ctx context.Context, found slots, strangers []client.Ref)
 	case found.free != "":
 		return b.copy(ctx, found.free)
 	}
+	b.startersOwn = len(b.shunned) > 0
 	return &cannotLinkError{fmt.Sprintf("in %s, every name that its replica may have is in use: %s", b.plan.FolderPath, strings.Join(found.unusable, "; "))}
 }
 
@@ -221,7 +222,7 @@ func (b *builder) copy(ctx context.Context, name string) error {
 		return nil
 	case err != nil:
 		b.c.names.Invalidate()
-		b.copyFailed = true
+		b.startersOwn = true
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
@@ -146,7 +147,7 @@ func (t *Tracker) judgeLastClone(ctx context.Context, c *connection) error {
 		if err != nil && !Refused(err) {
 			return err
 		}
-		if hostDown != "" || blamesSource(l.fault) {
+		if hostDown != "" || blames(l.fault, l.planned.found.Name) {
 			l.shunned = sets.New(l.planned.found.Ref).Union(l.shunned)
 		}
 	}
@@ -154,10 +155,14 @@ func (t *Tracker) judgeLastClone(ctx context.Context, c *connection) error {
 	return nil
 }
 
-// blamesSource leaves out the file faults that the clone's own size or name can cause, and a full datastore.
-func blamesSource(fault types.BaseMethodFault) bool {
-	switch fault.(type) {
-	case *types.FileNotFound, *types.CannotAccessFile, types.BaseInvalidFormat, types.BaseCannotAccessVmComponent:
+// blames leaves out the faults that a machine's own spec can cause, and a full datastore. A replica's files are named after it.
+func blames(fault types.BaseMethodFault, replica string) bool {
+	switch fault := fault.(type) {
+	case *types.FileNotFound:
+		return strings.Contains(fault.File, replica)
+	case *types.CannotAccessFile:
+		return strings.Contains(fault.File, replica)
+	case types.BaseInvalidFormat:
 		return true
 	default:
 		return false
@@ -176,11 +181,11 @@ func (t *Tracker) concludeBuild() (*replicaBuild, error) {
 	}
 	_, obstacle := errors.AsType[*cannotLinkError](b.err)
 	switch {
+	case errors.Is(b.err, errBuildStopped), errors.Is(b.err, ErrPending), b.startersOwn && b.starter != t:
+		return nil, nil
 	case obstacle, errors.Is(b.err, ErrReplicaStale):
 		return nil, b.err
-	case errors.Is(b.err, errBuildStopped), errors.Is(b.err, ErrPending), b.copyFailed && b.starter != t:
-		return nil, nil
-	case b.copyFailed:
+	case b.startersOwn:
 		t.attempts[inventory.Attempt{Datastore: ptr.Deref(b.plan.Datastore, client.Ref{}).Value, Host: ptr.Deref(b.plan.Host, client.Ref{}).Value}]++
 	}
 	if Refused(b.err) {

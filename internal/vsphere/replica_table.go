@@ -42,12 +42,13 @@ type replicaBuild struct {
 	// waiters are guarded by the table.
 	waiters map[*Tracker]bool
 
-	// The rest may be read once done is closed. copyFailed means that the starter's pool or host may have caused err.
-	done       chan struct{}
-	ended      time.Time
-	found      *foundReplica
-	err        error
-	copyFailed bool
+	// The rest may be read once done is closed. startersOwn means that err may be due to the starter's pool or host,
+	// or to the replicas that it shuns, and so says nothing of the other machines.
+	done        chan struct{}
+	ended       time.Time
+	found       *foundReplica
+	err         error
+	startersOwn bool
 }
 
 func (b *replicaBuild) running() bool {
@@ -65,7 +66,7 @@ func (b *replicaBuild) serves() bool {
 		return true
 	}
 	_, obstacle := errors.AsType[*cannotLinkError](b.err)
-	return b.found != nil && time.Since(b.ended) < foundLife || obstacle && time.Since(b.ended) < obstacleLife
+	return b.found != nil && time.Since(b.ended) < foundLife || obstacle && !b.startersOwn && time.Since(b.ended) < obstacleLife
 }
 
 func (b *replicaBuild) wanted() bool {

@@ -68,10 +68,14 @@ var _ = Describe("With fastClone,", func() {
 		Expect(box.Client.Create(ctx, full)).To(MatchError(ContainSubstring("fastClone: Invalid value")))
 		create(template)
 
-		old := &infrav1beta1.VSphereMachineTemplate{ObjectMeta: named(template.Name)}
-		edit(old, func() { old.Labels["edited"] = "true" })
+		api, old := newOlderAPI(), &infrav1beta1.VSphereMachineTemplate{}
+		Eventually(func(g Gomega) {
+			g.Expect(api.read(template, old)()).To(HaveField("Spec.Template.Spec.FastClone", HaveValue(BeTrue())))
+			old.Labels["edited"] = "true"
+			g.Expect(api.Update(ctx, old)).To(Succeed())
+		}).Should(Succeed())
 		Expect(komega.Object(template)()).To(HaveField("Spec.Template.Spec.FastClone", HaveValue(BeTrue())))
 		old.ObjectMeta, old.Spec.Template.Spec.CloneMode = named(unique("workers")), "Full"
-		Expect(box.Client.Create(ctx, old)).To(MatchError(ContainSubstring("fastClone: Invalid value")))
+		Expect(api.Create(ctx, old)).To(MatchError(ContainSubstring("fastClone: Invalid value")))
 	})
 })

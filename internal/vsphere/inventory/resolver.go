@@ -200,7 +200,7 @@ func (r *Resolver) choose(ctx context.Context, p Placement, draft *vmspec.Plan, 
 func (r *Resolver) createFolders(ctx context.Context, p Placement) (client.Ref, error) {
 	folder := p.Folder
 	for _, name := range p.NewFolders {
-		if record.IsReplicaName(strings.ToLower(name)) { // It would take the name from a replica that other namespaces need.
+		if record.IsReplicaName(strings.ToLower(strings.TrimSpace(name))) { // It would take the name from a replica that other namespaces need.
 			return folder, Misconfigured("folder %q is not created, since names that begin with %s or %s are kept for replicas", name, record.ReplicaPrefix, record.RetiredPrefix)
 		}
 		defer r.trees.expire()
