@@ -149,7 +149,7 @@ func hasNetwork(ctx *simulator.Context, device types.BaseVirtualDevice) bool {
 func networkOf(ctx *simulator.Context, nic types.BaseVirtualDevice) string {
 	switch backing := nic.GetVirtualDevice().Backing.(type) {
 	case *types.VirtualEthernetCardNetworkBackingInfo:
-		for _, entity := range ctx.Map.All("Network") {
+		for _, entity := range allOf(ctx, "Network") {
 			if network, ok := entity.(*mo.Network); ok && network.Name == backing.DeviceName {
 				return network.Name
 			}

@@ -118,6 +118,8 @@ func strictHandler(v *VCenter, ctx *simulator.Context, method *simulator.Method)
 	switch method.Name {
 	case "Logout":
 		v.waits.endSessions(ctx.Session.Key)
+	case "FindAllByUuid":
+		handler = &searchIndex{}
 	case "WaitForUpdatesEx", "CancelWaitForUpdates":
 		handler = v.waits
 	case "CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "ShutdownGuest", "Destroy_Task", "UpgradeVM_Task", AnswerVM,

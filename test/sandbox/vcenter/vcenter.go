@@ -101,6 +101,7 @@ func Start(ctx context.Context, version string) (_ *VCenter, err error) {
 	if err := lockedGet(&creating, v.model.Create); err != nil {
 		return nil, err
 	}
+	addDirectory(v.model.Map())
 	v.listen()
 	defer func() {
 		if err != nil {

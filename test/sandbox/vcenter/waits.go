@@ -13,6 +13,7 @@ import (
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
+	"k8s.io/utils/ptr"
 )
 
 // pageSize is the most object updates in one answer.
@@ -38,14 +39,15 @@ type waiter struct {
 	busy     sync.Mutex
 	canceled atomic.Bool
 	version  int
-	sent     map[sentKey]sentObject
+	// sent is by filter, and then by object.
+	sent map[moRef]map[moRef]*sentObject
+	pass uint64
 }
 
-type sentKey struct{ filter, object moRef }
-
 type sentObject struct {
-	at     uint64
-	values map[string]types.AnyType
+	// at is the tick of its values, and pass the last in which the filter selected it.
+	at, pass uint64
+	values   map[string]types.AnyType
 }
 
 func newWaits(registry *simulator.Registry, closed <-chan struct{}) *waits {
@@ -131,7 +133,7 @@ func (w *waits) wait(ctx *simulator.Context, req *types.WaitForUpdatesEx) (*type
 	defer client.busy.Unlock()
 	client.canceled.Store(false)
 	if req.Version == "" {
-		client.sent = map[sentKey]sentObject{}
+		client.sent = map[moRef]map[moRef]*sentObject{}
 	} else if req.Version != strconv.Itoa(client.version) {
 		return nil, &types.InvalidCollectorVersion{}
 	}
@@ -151,14 +153,16 @@ func (w *waits) awaitChanges(ctx *simulator.Context, ref moRef, timeout <-chan t
 		if client == nil || client.canceled.Load() {
 			return nil, &types.RequestCanceled{}
 		}
+		started := time.Now()
 		if set := w.changes(ctx, collector, client); len(set.FilterSet) > 0 {
 			client.version++
 			set.Version = strconv.Itoa(client.version)
 			return set, nil
 		}
+		took := time.Since(started)
 		select {
 		case <-changed:
-			time.Sleep(5 * time.Millisecond) // Changes come in bursts.
+			time.Sleep(max(5*time.Millisecond, min(2*took, 100*time.Millisecond))) // Changes come in bursts, and a fleet takes time to look through.
 		case <-timeout:
 			return nil, nil
 		case <-w.closed:
@@ -184,30 +188,31 @@ func (w *waits) changes(ctx *simulator.Context, collector *simulator.PropertyCol
 }
 
 func (w *waits) filterChanges(ctx *simulator.Context, filter *simulator.PropertyFilter, client *waiter, room int) (updates []types.ObjectUpdate) {
-	var bare []types.PropertySpec
-	for _, spec := range filter.Spec.PropSet {
-		bare = append(bare, types.PropertySpec{Type: spec.Type})
+	if client.sent[filter.Self] == nil {
+		client.sent[filter.Self] = map[moRef]*sentObject{}
 	}
-	selected := map[moRef]bool{}
-	for _, member := range collect(ctx, filter.Spec.ObjectSet, bare) {
-		selected[member.Obj] = true
+	sent := client.sent[filter.Self]
+	client.pass++
+	for _, ref := range membersOf(ctx, filter.Spec) {
 		if len(updates) < room {
-			updates = append(updates, w.objectChange(ctx, filter, client, member.Obj)...)
+			updates = append(updates, w.objectChange(ctx, filter, sent, ref)...)
+		}
+		if object := sent[ref]; object != nil {
+			object.pass = client.pass
 		}
 	}
-	for key := range client.sent {
-		if key.filter == filter.Self && !selected[key.object] {
-			delete(client.sent, key)
-			updates = append(updates, types.ObjectUpdate{Kind: types.ObjectUpdateKindLeave, Obj: key.object})
+	for ref, object := range sent {
+		if object.pass != client.pass {
+			delete(sent, ref)
+			updates = append(updates, types.ObjectUpdate{Kind: types.ObjectUpdateKindLeave, Obj: ref})
 		}
 	}
 	return updates
 }
 
 // objectChange returns the one update that an object needs, or none.
-func (w *waits) objectChange(ctx *simulator.Context, filter *simulator.PropertyFilter, client *waiter, ref moRef) []types.ObjectUpdate {
-	key := sentKey{filter.Self, ref}
-	before, known := client.sent[key]
+func (w *waits) objectChange(ctx *simulator.Context, filter *simulator.PropertyFilter, sent map[moRef]*sentObject, ref moRef) []types.ObjectUpdate {
+	before, known := ptr.Deref(sent[ref], sentObject{}), sent[ref] != nil
 	w.mu.Lock()
 	now, untouched := w.tick, w.changedAt[ref] <= before.at
 	w.mu.Unlock()
@@ -225,7 +230,7 @@ func (w *waits) objectChange(ctx *simulator.Context, filter *simulator.PropertyF
 	for _, p := range contents[0].PropSet {
 		values[p.Name] = p.Val
 	}
-	client.sent[key] = sentObject{at: now, values: values}
+	sent[ref] = &sentObject{at: now, values: values}
 	update := types.ObjectUpdate{Kind: types.ObjectUpdateKindEnter, Obj: ref}
 	for name, value := range values {
 		if !reflect.DeepEqual(value, before.values[name]) {

@@ -89,7 +89,7 @@ func leaveGroups(ctx *simulator.Context, vm moRef) {
 }
 
 func eachVMGroup(ctx *simulator.Context, visit func(*types.ClusterVmGroup)) {
-	for _, entity := range ctx.Map.All("ClusterComputeResource") {
+	for _, entity := range allOf(ctx, "ClusterComputeResource") {
 		cluster, _ := entity.(*simulator.ClusterComputeResource)
 		ctx.WithLock(cluster, func() {
 			config, _ := cluster.ConfigurationEx.(*types.ClusterConfigInfoEx)
