@@ -14,6 +14,8 @@ GINKGO_FLAGS ?=
 STORAGE ?=
 MACHINES ?= $(if $(STORAGE),50,200)
 BYSTANDERS ?= 0
+# CLUSTERS is the number of clusters that those machines are dealt out to.
+CLUSTERS ?= 1
 # SEED and FAULTS are those of `make chaos`. The seed defaults to the time.
 SEED ?= $(shell date +%s)
 FAULTS ?= 1000
@@ -166,7 +168,7 @@ chaos: build tools release ## Inject FAULTS faults into a changing fleet, by SEE
 	go test -count=1 -timeout 0 -v ./test/chaos -seed $(SEED) -faults $(FAULTS)
 
 bench: build tools release ## Measure the manager with MACHINES machines, or clones on some STORAGE
-	go run ./test/bench -storage '$(STORAGE)' -machines $(MACHINES) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
+	go run ./test/bench -storage '$(STORAGE)' -machines $(MACHINES) -clusters $(CLUSTERS) -bystander-vms $(BYSTANDERS) -bystander-secrets $(BYSTANDERS)
 
 .PHONY: hostedbench
 hostedbench: build tools release ## Measure a hosted control plane's memory, and its seconds to Ready

@@ -37,8 +37,8 @@ func (r *reconciler) forCluster(ctx stdcontext.Context, cluster *clusterv1.Clust
 
 func (r *reconciler) ifDeleting(ctx stdcontext.Context, machine client.Object) []reconcile.Request {
 	return loop.RequestsMatching(ctx, r.Client, &infrav1.VSphereClusterList{}, func(c *infrav1.VSphereCluster) bool {
-		return !c.DeletionTimestamp.IsZero() && loop.ClusterName(c) == machine.GetLabels()[clusterv1.ClusterNameLabel]
-	}, loop.InNamespace(machine.GetNamespace())...)
+		return !c.DeletionTimestamp.IsZero()
+	}, loop.OfCluster(machine.GetNamespace(), machine.GetLabels()[clusterv1.ClusterNameLabel])...)
 }
 
 func (r *reconciler) forZone(ctx stdcontext.Context, zone *infrav1.VSphereDeploymentZone) []reconcile.Request {
@@ -78,12 +78,12 @@ func moduleNeedOf(vm *infrav1.VSphereVM) moduleNeed {
 func (r ModuleReconciler) forVM(ctx stdcontext.Context, vm *infrav1.VSphereVM) []reconcile.Request {
 	return loop.RequestsMatching(ctx, r.Client, &infrav1.VSphereClusterList{}, func(cluster *infrav1.VSphereCluster) bool {
 		key, belongs := antiaffinity.KeyOf(vm, cluster)
-		if !belongs || !antiaffinity.InUse(r.ControllerContext, cluster) || loop.ClusterName(cluster) != vm.Labels[clusterv1.ClusterNameLabel] {
+		if !belongs || !antiaffinity.InUse(r.ControllerContext, cluster) {
 			return false
 		}
 		if !vm.DeletionTimestamp.IsZero() {
 			return key.ControlPlane || key.Server != "" || r.Client.Get(ctx, loop.KeyInNamespace(vm, key.Deployment), &clusterv1.MachineDeployment{}) != nil
 		}
 		return antiaffinity.RecordedModule(cluster, key) == "" || moduleNeedOf(vm).joinFailed
-	}, loop.InNamespace(vm.Namespace)...)
+	}, loop.OfCluster(vm.Namespace, vm.Labels[clusterv1.ClusterNameLabel])...)
 }

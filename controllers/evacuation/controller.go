@@ -67,7 +67,5 @@ func (r *reconciler) forMachine(ctx stdcontext.Context, machine *clusterv1.Machi
 // clusterOf asks for a reconcile of an object's VSphereCluster, if that is concerned.
 func (r *reconciler) clusterOf(ctx stdcontext.Context, object client.Object, concerned func(*infrav1.VSphereCluster) bool) []reconcile.Request {
 	name := object.GetLabels()[clusterv1.ClusterNameLabel]
-	return loop.RequestsMatching(ctx, r.Client, &infrav1.VSphereClusterList{}, func(infra *infrav1.VSphereCluster) bool {
-		return loop.ClusterName(infra) == name && concerned(infra)
-	}, loop.InNamespace(object.GetNamespace())...)
+	return loop.RequestsMatching(ctx, r.Client, &infrav1.VSphereClusterList{}, concerned, loop.OfCluster(object.GetNamespace(), name)...)
 }

@@ -19,8 +19,10 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
 
-// vmsByHold indexes the VSphereVMs of all namespaces by their vsphere.Holds.
+// vmsByHold indexes the VSphereVMs of all namespaces by UID and by name, one of which is in each of their vsphere.Holds.
 const vmsByHold = "vesper.hold"
+
+func holdKeys(vm *infrav1.VSphereVM) []string { return []string{string(vm.UID), vm.Name} }
 
 func identityOf(ctx *context.VMContext, stored record.Record) vsphere.Identity {
 	id := vsphere.IdentityOf(ctx.VSphereVM, stored)
@@ -56,7 +58,7 @@ func markedOwner(ctx *context.VMContext) (record.Owner, error) {
 // rival names the VSphereVM, if any, that has a better right than this one to a VM without a marker.
 func rival(ctx *context.VMContext, vm *watch.VM) (string, error) {
 	var others []infrav1.VSphereVM
-	for _, hold := range vsphere.HoldsOn(vm) {
+	for _, hold := range []string{vm.InstanceUUID, vm.Name} {
 		var list infrav1.VSphereVMList
 		if err := ctx.Client.List(ctx, &list, client.MatchingFields{vmsByHold: hold}, client.UnsafeDisableDeepCopy); err != nil {
 			return "", err

@@ -39,7 +39,7 @@ func awaitAddresses(ctx *context.VMContext, s *state, stored *record.Record, see
 	}
 	announceProvisioned(ctx, s, seen.VM)
 	if s.firstBoot {
-		s.firstBoot = false
+		s.firstBoot, s.hardware = false, nil // The status has what is needed of it from now on.
 		s.tracker.CountProvisioned(ctx.Clock.Since(vm.CreationTimestamp.Time))
 	}
 	vm.Status.Ready = new(true)

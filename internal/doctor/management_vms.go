@@ -65,7 +65,7 @@ func (v vCenterCheck) checkVMs(ctx context.Context, vms []*infrav1.VSphereVM) {
 	}
 }
 
-// rivalsAmong indexes VSphereVMs by their vsphere.Holds, as the manager's cache does.
+// rivalsAmong indexes VSphereVMs by their vsphere.Holds.
 func rivalsAmong(objects []*infrav1.VSphereVM) func(*infrav1.VSphereVM, *watch.VM) string {
 	holders := map[string][]infrav1.VSphereVM{}
 	for _, object := range objects {

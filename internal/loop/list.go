@@ -43,6 +43,14 @@ func InCluster(namespace, clusterName string) []client.ListOption {
 	return append(InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: clusterName})
 }
 
+// ByClusterName is the manager's index of VSphereClusters by ClusterName.
+const ByClusterName = "vesper.clusterName"
+
+// OfCluster selects the VSphereClusters of one Cluster, for reading only. Each event of each machine looks for them.
+func OfCluster(namespace, clusterName string) []client.ListOption {
+	return ByIndex(namespace, ByClusterName, clusterName)
+}
+
 // InNamespace selects the objects of one namespace, for reading only.
 func InNamespace(namespace string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(namespace), client.UnsafeDisableDeepCopy}

@@ -43,6 +43,8 @@ type session struct {
 	stop    context.CancelFunc
 	// returning means that one of its handles has been logged in to this account with another password.
 	returning atomic.Bool
+	// ended means that it is logging out for good.
+	ended atomic.Bool
 	// loggedInAt is its goroutine's alone.
 	loggedInAt time.Time
 
@@ -67,6 +69,9 @@ type connection struct {
 func newSession(target Target, soapClient *soap.Client, logins *loginGate, server *serverState, stop context.CancelFunc) *session {
 	s := &session{target: target, soap: soapClient, logins: logins, server: server, stop: stop, watcher: watch.New(), err: ErrPending}
 	s.rest.Login = func(ctx context.Context, api *rest.Client) error {
+		if s.ended.Load() {
+			return ErrPending // A deploy outlasts its reconcile, and must not log in again once another manager may lead.
+		}
 		return withNextTry(logins.login(ctx, target, true, func() error { return api.Login(ctx, url.UserPassword(target.Username, target.Password)) }))
 	}
 	return s
@@ -178,6 +183,7 @@ func (s *session) serve(ctx context.Context, vim *vim25.Client) (time.Duration, 
 func (s *session) logout(ctx context.Context, vim *vim25.Client) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), client.CleanupTimeout)
 	defer cancel()
+	s.ended.Store(true)
 	s.rest.Logout(ctx)
 	if vim != nil {
 		// vCenter expires a session that we fail to end.

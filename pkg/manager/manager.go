@@ -57,7 +57,7 @@ func New(ctx stdcontext.Context, restConfig *rest.Config, o *Options) (manager.M
 	if err != nil {
 		return nil, nil, err
 	}
-	mgr, err := ctrl.NewManager(restConfig, options)
+	mgr, err := newManager(restConfig, options)
 	if err != nil {
 		return nil, nil, fmt.Errorf("creating the manager: %w", err)
 	}
@@ -103,11 +103,11 @@ func (o *Options) managerOptions() (ctrl.Options, error) {
 	metrics.CertDir = cmp.Or(o.webhook.CertDir, filepath.Join(os.TempDir(), "k8s-webhook-server", "serving-certs"))
 	metrics.CertName, metrics.KeyName = o.webhook.CertName, o.webhook.KeyName
 	return ctrl.Options{
-		Scheme: scheme, Cache: o.cacheOptions(), Logger: ctrl.Log.WithName(o.podName),
+		Scheme: scheme, Cache: o.cacheOptions(), NewCache: newCache, Logger: ctrl.Log.WithName(o.podName),
 		Controller: config.Controller{UsePriorityQueue: new(o.gates.Enabled(priorityQueue))},
 
 		LeaderElection: o.leaderElect, LeaderElectionID: o.leaderElectionID, LeaderElectionNamespace: os.Getenv("POD_NAMESPACE"),
-		LeaseDuration: &o.leaseDuration, RenewDeadline: &o.renewDeadline, RetryPeriod: &o.retryPeriod, LeaderElectionReleaseOnCancel: true,
+		LeaseDuration: &o.leaseDuration, RenewDeadline: &o.renewDeadline, RetryPeriod: &o.retryPeriod,
 
 		WebhookServer: webhook.NewServer(webhookOptions), Metrics: *metrics,
 		HealthProbeBindAddress: o.healthAddr, PprofBindAddress: o.profilerAddr,

@@ -22,18 +22,23 @@ import (
 const maxMachines, maxBystanders = 10_000, 100_000
 
 // size is how much a run creates.
-type size struct{ machines, vms, secrets int }
+type size struct{ machines, clusters, vms, secrets int }
+
+func (s size) valid() bool {
+	return 1 <= s.clusters && s.clusters <= s.machines && s.machines <= maxMachines && min(s.vms, s.secrets) >= 0 && max(s.vms, s.secrets) <= maxBystanders
+}
 
 func main() {
 	var s size
 	flag.IntVar(&s.machines, "machines", 200, "Machines in the fleet.")
+	flag.IntVar(&s.clusters, "clusters", 1, "Clusters that the machines are dealt out to.")
 	flag.IntVar(&s.vms, "bystander-vms", 0, "VMs in vCenter that are not ours.")
 	flag.IntVar(&s.secrets, "bystander-secrets", 0, "Secrets that nothing uses.")
 	storage := flag.String("storage", "", "Compare full clones with fastClone on slow, ordinary or offloaded storage.")
 	flag.Parse()
 	_, known := storageProfiles[*storage]
-	if flag.NArg() > 0 || *storage != "" && !known || s.machines < 1 || s.machines > maxMachines || min(s.vms, s.secrets) < 0 || max(s.vms, s.secrets) > maxBystanders {
-		fmt.Fprintf(os.Stderr, "usage: bench [-storage slow|ordinary|offloaded] [-machines 1..%d] [-bystander-vms 0..%[2]d] [-bystander-secrets 0..%[2]d]\n", maxMachines, maxBystanders)
+	if flag.NArg() > 0 || *storage != "" && !known || !s.valid() {
+		fmt.Fprintf(os.Stderr, "usage: bench [-storage slow|ordinary|offloaded] [-machines 1..%d] [-clusters 1..machines] [-bystander-vms 0..%[2]d] [-bystander-secrets 0..%[2]d]\n", maxMachines, maxBystanders)
 		os.Exit(2)
 	}
 	if err := run(s, *storage); err != nil {
@@ -81,5 +86,5 @@ var started = time.Now()
 func step(what string) { fmt.Fprintf(os.Stderr, "[%3.0fs] %s\n", time.Since(started).Seconds(), what) }
 
 func (s size) String() string {
-	return fmt.Sprintf("%d machines, %d other VMs and %d other Secrets, on %d cores (%s/%s)", s.machines, s.vms, s.secrets, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%d machines, %d clusters, %d other VMs and %d other Secrets, on %d cores (%s/%s)", s.machines, s.clusters, s.vms, s.secrets, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 }

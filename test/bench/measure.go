@@ -65,6 +65,9 @@ func (b *bench) measure(ctx context.Context, p phase) (string, error) {
 	if err := b.settle(ctx); err != nil {
 		return "", err
 	}
+	if p.machines == 0 {
+		return fmt.Sprintf("| %s | %.1f | | | | | |\n", p.name, b.handedOverIn.Seconds()), nil
+	}
 	after, err := b.read(ctx)
 	if after.started-before.started > quietTime.Seconds() { // It is another process.
 		before.writes, before.cpuSeconds = 0, 0

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/vmware/govmomi/object"
+	"k8s.io/apimachinery/pkg/util/wait"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
@@ -16,6 +19,7 @@ import (
 )
 
 // phase is one row of the table. run returns when the result is there, and machines is what the counts are divided by.
+// With none, the phase involves several managers, and has only a time.
 type phase struct {
 	name     string
 	machines int
@@ -39,6 +43,7 @@ func (b *bench) runPhases(ctx context.Context) error {
 		{"Power one off", 1, b.powerOff},
 		{"Add pod interfaces", len(fleet), b.addPodInterfaces},
 		{"Restart the manager", len(fleet), b.restart},
+		{"Hand over to a standby", 0, b.handOver},
 		{"Delete the fleet", len(fleet), b.remove(fleet)},
 	} {
 		step(p.name)
@@ -46,6 +51,7 @@ func (b *bench) runPhases(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("phase %q: %w", p.name, err)
 		}
+		step(strings.TrimSpace(row))
 		table += row
 	}
 	return nil
@@ -53,7 +59,9 @@ func (b *bench) runPhases(ctx context.Context) error {
 
 // awaitMachines waits until there are exactly that many, each Ready with a provider ID and an address.
 func (b *bench) awaitMachines(ctx context.Context, count int) error {
-	return await(ctx, func(ctx context.Context) (bool, error) {
+	// Each look copies the fleet, which must not take the cores from the manager.
+	interval := max(pollInterval, time.Duration(b.size.machines)*100*time.Microsecond)
+	return wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
 		var list infrav1.VSphereMachineList
 		err := b.watched.List(ctx, &list)
 		return len(list.Items) == count && !slices.ContainsFunc(list.Items, func(m infrav1.VSphereMachine) bool {
@@ -105,10 +113,28 @@ func (b *bench) addPodInterfaces(context.Context) error {
 
 // restart lasts until the new manager has the Lease, and asks vCenter to report on its VMs.
 func (b *bench) restart(ctx context.Context) error {
-	viewEdits := func() int { return b.box.VCenter.Calls()["ModifyListView"] }
 	var before int
-	if err := b.box.Manager.Crash(ctx, func() { before = viewEdits() }); err != nil {
+	if err := b.box.Manager.Crash(ctx, func() { before = b.viewEdits() }); err != nil {
 		return err
 	}
-	return await(ctx, func(context.Context) (bool, error) { return viewEdits() > before, nil })
+	return await(ctx, func(context.Context) (bool, error) { return b.viewEdits() > before, nil })
+}
+
+func (b *bench) viewEdits() int { return b.box.VCenter.Calls()["ModifyListView"] }
+
+// handOver is timed from the leader's SIGTERM until the standby has logged in, and asks vCenter to report on its VMs.
+func (b *bench) handOver(ctx context.Context) error {
+	return b.box.Manager.HandOver(ctx, func() error {
+		logins, start := b.box.VCenter.Calls()["Login"], time.Now()
+		edits := 0
+		err := await(ctx, func(context.Context) (bool, error) {
+			calls := b.box.VCenter.Calls()
+			if calls["Login"] == logins {
+				edits = calls["ModifyListView"] // These are still the leader's.
+			}
+			return calls["Login"] > logins && calls["ModifyListView"] > edits, nil
+		})
+		b.handedOverIn = time.Since(start)
+		return err
+	})
 }

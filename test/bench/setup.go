@@ -22,13 +22,13 @@ import (
 )
 
 const (
-	clusterName = "bench"
-	cloneTime   = 2 * time.Second
+	cloneTime    = 2 * time.Second
+	pollInterval = 50 * time.Millisecond
 	// writers is how many requests the benchmark has open to the API server.
 	writers = 16
 )
 
-// bench plays Cluster API's controllers for one cluster.
+// bench plays Cluster API's controllers for clusters that share a namespace and an account.
 type bench struct {
 	box        *sandbox.Sandbox
 	size       size
@@ -36,14 +36,18 @@ type bench struct {
 	guests     *guests
 	// watched spares the API server from being polled.
 	watched cache.Cache
+	// handedOverIn is the result of handOver.
+	handedOverIn time.Duration
 }
 
-func named(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{clusterv1.ClusterNameLabel: clusterName}}
+func clusterName(number int) string { return fmt.Sprintf("bench-%d", number) }
+
+func named(name, cluster string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name, Labels: map[string]string{clusterv1.ClusterNameLabel: cluster}}
 }
 
 func ownedBy(owner client.Object, kind string) metav1.ObjectMeta {
-	meta := named(owner.GetName())
+	meta := named(owner.GetName(), owner.GetLabels()[clusterv1.ClusterNameLabel])
 	meta.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, clusterv1.GroupVersion.WithKind(kind))}
 	return meta
 }
@@ -63,13 +67,15 @@ func each(count int, do func(int) error) error {
 }
 
 func await(ctx context.Context, done wait.ConditionWithContextFunc) error {
-	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, done)
+	return wait.PollUntilContextCancel(ctx, pollInterval, true, done)
 }
 
 func (b *bench) setUp(ctx context.Context) (err error) {
 	vc := b.box.VCenter
 	b.guests = &guests{vcenter: vc, vms: map[vim.ManagedObjectReference]vcenter.VM{}, bootTime: bootTime}
 	vc.SetGuests(b.guests)
+	// The simulator counts each clone's disk in full, so the usual datastore would hold 500.
+	vc.Set(vc.Ref("Datastore", vcenter.Datastore), vim.PropertyChange{Name: "summary.freeSpace", Val: int64(1 << 50)})
 	if err := b.addBystanders(ctx); err != nil {
 		return err
 	}
@@ -85,35 +91,36 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 	if !b.watched.WaitForCacheSync(ctx) {
 		return ctx.Err()
 	}
-	return b.createCluster(ctx)
+	return each(b.size.clusters, func(i int) error { return b.createCluster(ctx, clusterName(i)) })
 }
 
 func (b *bench) addBystanders(ctx context.Context) error {
 	step("adding the bystanders")
 	_, err := b.box.VCenter.AddBystanders(ctx, b.size.vms)
 	return errors.Join(err, each(b.size.secrets, func(i int) error {
-		return b.box.Client.Create(ctx, &corev1.Secret{ObjectMeta: named(fmt.Sprintf("bystander-%d", i)), Data: map[string][]byte{"value": make([]byte, 4096)}})
+		return b.box.Client.Create(ctx, &corev1.Secret{ObjectMeta: named(fmt.Sprintf("bystander-%d", i), clusterName(0)), Data: map[string][]byte{"value": make([]byte, 4096)}})
 	}))
 }
 
-func (b *bench) createCluster(ctx context.Context) error {
+func (b *bench) createCluster(ctx context.Context, name string) error {
 	api, vc := b.box.Client, b.box.VCenter
-	secret := &corev1.Secret{ObjectMeta: named(clusterName), StringData: map[string]string{"username": vcenter.Username, "password": vcenter.Password}}
-	core := &clusterv1.Cluster{ObjectMeta: named(clusterName), Spec: clusterv1.ClusterSpec{InfrastructureRef: infraRef("VSphereCluster", clusterName)}}
+	secret := &corev1.Secret{ObjectMeta: named(name, name), StringData: map[string]string{"username": vcenter.Username, "password": vcenter.Password}}
+	core := &clusterv1.Cluster{ObjectMeta: named(name, name), Spec: clusterv1.ClusterSpec{InfrastructureRef: infraRef("VSphereCluster", name)}}
 	if err := errors.Join(api.Create(ctx, secret), api.Create(ctx, core)); err != nil {
 		return err
 	}
 	infra := &infrav1.VSphereCluster{ObjectMeta: ownedBy(core, "Cluster"), Spec: infrav1.VSphereClusterSpec{
 		Server: infrav1.Server(vc.Server), Thumbprint: infrav1.Thumbprint(vc.Thumbprint()),
-		IdentityRef:          infrav1.VSphereIdentityReference{Kind: infrav1.SecretKind, Name: clusterName},
+		IdentityRef:          infrav1.VSphereIdentityReference{Kind: infrav1.SecretKind, Name: name},
 		ControlPlaneEndpoint: infrav1.APIEndpoint{Host: "127.0.0.1"},
 	}}
 	if err := api.Create(ctx, infra); err != nil {
 		return err
 	}
 	if err := await(ctx, func(ctx context.Context) (bool, error) {
-		err := api.Get(ctx, client.ObjectKeyFromObject(infra), infra)
-		return ptr.Deref(infra.Status.Initialization.Provisioned, false), err
+		var seen infrav1.VSphereCluster
+		err := b.watched.Get(ctx, client.ObjectKeyFromObject(infra), &seen)
+		return ptr.Deref(seen.Status.Initialization.Provisioned, false), client.IgnoreNotFound(err)
 	}); err != nil {
 		return fmt.Errorf("waiting for the VSphereCluster: %w", err)
 	}
@@ -125,10 +132,10 @@ func (b *bench) createCluster(ctx context.Context) error {
 func (b *bench) draftMachines(ctx context.Context, prefix string, count int) ([]*infrav1.VSphereMachine, error) {
 	drafts := make([]*infrav1.VSphereMachine, count)
 	return drafts, each(count, func(i int) error {
-		name := fmt.Sprintf("%s-%d", prefix, i)
-		bootstrap := &corev1.Secret{ObjectMeta: named(name), StringData: map[string]string{"value": "#cloud-config\n"}}
-		core := &clusterv1.Machine{ObjectMeta: named(name), Spec: clusterv1.MachineSpec{
-			ClusterName: clusterName, Bootstrap: clusterv1.Bootstrap{DataSecretName: &name}, InfrastructureRef: infraRef("VSphereMachine", name),
+		name, cluster := fmt.Sprintf("%s-%d", prefix, i), clusterName(i%b.size.clusters)
+		bootstrap := &corev1.Secret{ObjectMeta: named(name, cluster), StringData: map[string]string{"value": "#cloud-config\n"}}
+		core := &clusterv1.Machine{ObjectMeta: named(name, cluster), Spec: clusterv1.MachineSpec{
+			ClusterName: cluster, Bootstrap: clusterv1.Bootstrap{DataSecretName: &name}, InfrastructureRef: infraRef("VSphereMachine", name),
 		}}
 		err := errors.Join(b.box.Client.Create(ctx, bootstrap), b.box.Client.Create(ctx, core))
 		drafts[i] = &infrav1.VSphereMachine{ObjectMeta: ownedBy(core, "Machine")}

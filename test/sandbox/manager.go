@@ -50,13 +50,7 @@ func (m *Manager) ExposeMetrics(ctx context.Context) (string, error) {
 		return "", err
 	}
 	address := fmt.Sprintf("127.0.0.1:%d", ports[0])
-	return address, m.Crash(ctx, func() {
-		for _, p := range m.kubelet.pods {
-			if p.provider() == vesperProvider {
-				p.extraArgs = append(p.extraArgs, "--diagnostics-address="+address)
-			}
-		}
-	})
+	return address, m.Restart(ctx, "--diagnostics-address="+address)
 }
 
 // PeakMemory is the most bytes that the running manager has had resident.

@@ -43,6 +43,14 @@ type pod struct {
 }
 
 func newPod(ctx context.Context, s *Sandbox, d *appsv1.Deployment, replica int, managerArgs []string) (*pod, error) {
+	p, err := newPodBehindNoService(ctx, s, d, replica, managerArgs)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.serveWebhooks(ctx)
+}
+
+func newPodBehindNoService(ctx context.Context, s *Sandbox, d *appsv1.Deployment, replica int, managerArgs []string) (*pod, error) {
 	ports, err := process.FreePorts(ctx, 2)
 	if err != nil {
 		return nil, err
@@ -60,10 +68,7 @@ func newPod(ctx context.Context, s *Sandbox, d *appsv1.Deployment, replica int, 
 	if err := p.checkAdmission(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.writeKubeconfig(ctx); err != nil {
-		return nil, err
-	}
-	return p, p.serveWebhooks(ctx)
+	return p, p.writeKubeconfig(ctx)
 }
 
 // replicas is empty for a nil pod.

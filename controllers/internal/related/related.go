@@ -53,9 +53,10 @@ var ClusterChanged = builder.WithPredicates(loop.Differs(FactsOf))
 
 // VSphereClusterRequests asks for a reconcile of the VSphereCluster of a Cluster in the namespace of object.
 func VSphereClusterRequests(ctx stdcontext.Context, reader client.Reader, object client.Object, clusterName string) []reconcile.Request {
-	return loop.RequestsMatching(ctx, reader, &infrav1.VSphereClusterList{},
-		func(c *infrav1.VSphereCluster) bool { return clusterName != "" && loop.ClusterName(c) == clusterName },
-		loop.InNamespace(object.GetNamespace())...)
+	if clusterName == "" {
+		return nil
+	}
+	return loop.RequestsMatching[client.Object](ctx, reader, &infrav1.VSphereClusterList{}, nil, loop.OfCluster(object.GetNamespace(), clusterName)...)
 }
 
 // machinesByInfrastructure indexes Machines by the name in their infrastructureRef.

@@ -78,7 +78,8 @@ func (w *Watcher) apply(id viewID, update types.ObjectUpdate) {
 	o := w.object(update.Obj)
 	before := *o
 	o.take(id, update)
-	if o.vm.PrimaryIP != before.vm.PrimaryIP || o.vm.Power != before.vm.Power || !reflect.DeepEqual(o.vm.Adapters, before.vm.Adapters) {
+	changed := o.vm.PrimaryIP != before.vm.PrimaryIP || o.vm.Power != before.vm.Power || !reflect.DeepEqual(o.vm.Adapters, before.vm.Adapters)
+	if changed && o.vm.Power == PoweredOn { // Nobody reads the addresses of a VM that is off.
 		o.refreshNetwork()
 	}
 	if len(o.followers) == 0 || o.wantedIn(networkView) != o.views[networkView].asked {
