@@ -54,7 +54,7 @@ func machineOf(m *manifest.Manifest, pool string) infrav1.VSphereMachineSpec {
 var everyVariable = classValues{
 	"workerNumCPUs": "4", "workerMemoryMiB": "4096", "workerDiskGiB": "40", "image": `{"name": "shared"}`, "network": `"shared"`,
 	"addressPool": `{"name": "shared"}`, "nameservers": `["192.0.2.1"]`, "gpus": `[{"vGPUProfile": "shared"}]`,
-	"workerFastClone": "true", "datastore": `"shared"`, "storagePolicy": `"shared"`, "resourcePool": `"shared"`, "folder": `"shared"`,
+	"datastore": `"shared"`, "storagePolicy": `"shared"`, "resourcePool": `"shared"`, "folder": `"shared"`,
 }
 
 func TestAPoolOverridesOneThingAlone(t *testing.T) {
@@ -72,7 +72,6 @@ func TestAPoolOverridesOneThingAlone(t *testing.T) {
 		{"workerNumCPUs", "16", func(s spec) { s.NumCPUs = 16 }},
 		{"workerMemoryMiB", "1048576", func(s spec) { s.MemoryMiB = 1 << 20 }},
 		{"workerDiskGiB", "100", func(s spec) { s.DiskGiB = 100 }},
-		{"workerFastClone", "true", func(s spec) { s.FastClone = new(true) }},
 		{"workerFastClone", "false", func(s spec) { s.FastClone = nil }},
 		{"image", `{"name": "123"}`, func(s spec) { s.Template, s.ImageRef.Name = "", "123" }},
 		{"image", `{"template": "a: \"b\" #c"}`, func(s spec) { s.Template, s.ImageRef.Name = `a: "b" #c`, "" }},

@@ -19,7 +19,7 @@ var _ = Describe("The first day", Label("first-day"), Ordered, SpecPriority(90),
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		box = untilContainerEnds(sandbox.Start(ctx))
+		box = untilContainerEnds(sandbox.Start(ctx, "--replica-grace-period=2s"))
 		var err error
 		user, err = box.NewUser(ctx, "first")
 		Expect(err).NotTo(HaveOccurred())
@@ -34,7 +34,7 @@ var _ = Describe("The first day", Label("first-day"), Ordered, SpecPriority(90),
 			Expect(user.Paste(ctx, command)).Error().NotTo(HaveOccurred())
 		}
 		expectRunning(ctx, "first", 2)
-		Expect(box.VCenter.Templates()).To(HaveLen(1))
+		Expect(box.VCenter.Templates()).To(HaveLen(2), "the image's, and the worker's replica of it")
 	})
 
 	It("gives the cluster a CNI, CSI and a default StorageClass", func(ctx context.Context) {
@@ -59,6 +59,6 @@ var _ = Describe("The first day", Label("first-day"), Ordered, SpecPriority(90),
 		kubectl(ctx, "delete", "cluster", "first", "--timeout", "4m")
 		Eventually(ctx, get).WithArguments("vsphereimages,secrets,clusterresourcesets").Should(BeEmpty())
 		Expect(box.VCenter.VMs()).To(BeEmpty())
-		Expect(box.VCenter.Templates()).To(BeEmpty())
+		Eventually(ctx, box.VCenter.Templates).Should(BeEmpty())
 	})
 })

@@ -47,6 +47,7 @@ var _ = Describe("A highly available cluster", Label("upgrade"), SpecPriority(20
 			template := &infrav1.VSphereMachineTemplate{}
 			Expect(box.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name + "-md-0"}, template)).To(Succeed())
 			template.ObjectMeta, template.Spec.Template.Spec.Template = metav1.ObjectMeta{Namespace: namespace, Name: object + "-next"}, vcenter.FlatTemplate
+			template.Spec.Template.Spec.FastClone = new(kind == "machinedeployment")
 			Expect(box.Client.Create(ctx, template)).To(Succeed())
 			kubectl(ctx, "patch", kind, object, "--type", "merge", "--patch", fmt.Sprintf(patch, newVersion, template.Name))
 		}
@@ -72,7 +73,8 @@ var _ = Describe("A highly available cluster", Label("upgrade"), SpecPriority(20
 			g.Expect(others).NotTo(ContainElement(Satisfy(isOld)))
 		}).Should(Succeed())
 		Expect(expectHighlyAvailable(ctx, name, workers)).To(HaveEach(reports(newVersion)))
-		Expect(vmsOf(name)).To(HaveEach(HaveField("Disks", HaveEach(HaveField("Linked", false)))), "the new image has no snapshot")
+		linked := slices.DeleteFunc(vmsOf(name), func(vm vcenter.VM) bool { return !vm.Disks[0].Linked })
+		Expect(linked).To(And(HaveLen(workers), HaveEach(HaveField("Disks", HaveEach(HaveField("Base", ContainSubstring("replica_"+vcenter.FlatTemplate)))))))
 	})
 
 	It("holds no VM, address or module member of the old Machines", func(ctx context.Context) {
