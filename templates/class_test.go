@@ -52,13 +52,13 @@ func TestClassNeedsOnlyCAPVsVariables(t *testing.T) {
 	c := topology.generate(g, nil)
 	spec := topologyOf(g, c)
 	spec.Variables = slices.DeleteFunc(slices.Clone(spec.Variables), func(v clusterv1.ClusterVariable) bool {
-		return v.Name == "vm" || v.Name == "imageRepository" || v.Name == "addons"
+		return v.Name == "vm" || v.Name == "imageRepository" || v.Name == "addons" || v.Name == "workerFastClone"
 	})
 	g.Expect(spec.Variables).To(ConsistOf(
 		HaveField("Name", "sshKey"), HaveField("Name", "controlPlaneIpAddr"), HaveField("Name", "controlPlanePort"),
 		HaveField("Name", "kubeVipPodManifest"), HaveField("Name", "infraServer"), HaveField("Name", "credsSecretName"),
 	))
-	c.vsphere.Addons = infrav1.AddonsSpec{}
+	c.vsphere.Addons, c.machines[1].FastClone = infrav1.AddonsSpec{}, nil
 	g.Expect(c.fromClass(g, spec, c.vars)).To(Equal(c))
 }
 

@@ -128,10 +128,11 @@ func TestTheClassRefusesWhatNoVMCanHave(t *testing.T) {
 	}
 }
 
-// A class that is there already is not replaced, and would refuse a variable that it lacks. Without addons, no Node would be initialized.
+// A class that is there already is not replaced, and would refuse a variable that it lacks. Without addons, no Node would be initialized,
+// and workerFastClone can have no default, which would roll the class's running clusters.
 func TestTheFlavourNeedsANewerClassOnlyForNewerVariables(t *testing.T) {
 	g := NewWithT(t)
-	known := []string{"addons", "infraServer", "credsSecretName", "controlPlaneIpAddr", "controlPlanePort", "kubeVipPodManifest", "sshKey", "imageRepository", "vm"}
+	known := []string{"addons", "workerFastClone", "infraServer", "credsSecretName", "controlPlaneIpAddr", "controlPlanePort", "kubeVipPodManifest", "sshKey", "imageRepository", "vm"}
 	for _, variable := range topologyOf(g, topology.generate(g, variables{"VSPHERE_DISK_GIB": "30"})).Variables {
 		g.Expect(slices.Contains(known, variable.Name)).To(BeTrue(), variable.Name)
 	}

@@ -200,6 +200,7 @@ func (c cluster) expectVSphereObjects(g *WithT) {
 		g.Expect(machine.Network.Devices).To(ConsistOf(HaveField("NetworkName", c.vars["VSPHERE_NETWORK"])))
 		g.Expect(machine.VirtualMachineCloneSpec).To(Equal(infrav1.VirtualMachineCloneSpec{
 			Template:          c.vars["VSPHERE_TEMPLATE"],
+			FastClone:         machine.FastClone,
 			Datacenter:        c.vars["VSPHERE_DATACENTER"],
 			Folder:            c.vars["VSPHERE_FOLDER"],
 			ResourcePool:      c.vars["VSPHERE_RESOURCE_POOL"],
