@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -23,6 +25,7 @@ type orphansOptions struct {
 	servers, thumbprints []string
 	caFile               string
 	delete, yes          bool
+	replicaGracePeriod   time.Duration
 }
 
 func newOrphansCommand(shared *options) *cobra.Command {
@@ -31,9 +34,11 @@ func newOrphansCommand(shared *options) *cobra.Command {
 		Use:   "orphans",
 		Short: "List the VMs and templates that Vesper has left behind, or delete such VMs",
 		Long: `List the VMs and imported templates that carry Vesper's markers and belong to no object of this management cluster.
+The replicas of fastClone are listed apart, each with its linked clones.
 
 With --delete it asks, and then destroys the powered-off VMs that are proved to be this management cluster's
-and unowned. It says why it keeps each of the others. Disks that are not a VM's own stay.
+and unowned, and the replicas that nothing depends on. It says why it keeps each of the others. Disks that are
+not a VM's own stay.
 
 The vCenters and accounts are those of the clusters in all namespaces, and of their zones. VSPHERE_USERNAME and
 VSPHERE_PASSWORD stand in for the manager's credentials file, and are the account for --vcenter.
@@ -46,7 +51,8 @@ The exit status is 2 if the management cluster or any vCenter could not be read,
 	flags.StringSliceVar(&o.servers, "vcenter", nil, "a further vCenter, which no VSphereCluster names; may be repeated")
 	flags.StringSliceVar(&o.thumbprints, "thumbprint", nil, "a SHA-1 or SHA-256 thumbprint that verifies a --vcenter; may be repeated")
 	flags.StringVar(&o.caFile, "ca-file", "", "a file of PEM certificates that verifies a --vcenter")
-	flags.BoolVar(&o.delete, "delete", false, "destroy the VMs that are proved to be unowned, after a confirmation")
+	flags.BoolVar(&o.delete, "delete", false, "destroy the VMs that are proved to be unowned and the unused replicas, after a confirmation")
+	flags.DurationVar(&o.replicaGracePeriod, "replica-grace-period", 5*time.Minute, "with --delete, the wait between retiring a replica and destroying it, which protects other management clusters' clones")
 	flags.BoolVar(&o.yes, "yes", false, "with --delete, do not ask")
 	return cmd
 }
@@ -54,6 +60,9 @@ The exit status is 2 if the management cluster or any vCenter could not be read,
 func (o *orphansOptions) run(cmd *cobra.Command) error {
 	if o.yes && !o.delete {
 		return errors.New("--yes applies only to --delete")
+	}
+	if o.replicaGracePeriod < 0 {
+		return errors.New("--replica-grace-period must not be negative")
 	}
 	extra, err := o.extraVCenters()
 	if err != nil {
@@ -65,6 +74,7 @@ func (o *orphansOptions) run(cmd *cobra.Command) error {
 	}
 	search := orphans.Search{Client: api, ManagerNamespace: o.managerNamespace, AllowedServers: o.allowedServers, ExtraVCenters: extra}
 	if o.delete {
+		search.ReplicaGracePeriod = o.replicaGracePeriod
 		search.Confirm = func(report *orphans.Report) error { return o.confirm(cmd, report) }
 	}
 	report, err := search.Run(klog.NewContext(cmd.Context(), logr.Discard()))
@@ -83,6 +93,9 @@ func (o *orphansOptions) run(cmd *cobra.Command) error {
 
 // confirm asks on standard error, which leaves standard output to the report.
 func (o *orphansOptions) confirm(cmd *cobra.Command, report *orphans.Report) error {
+	if n := report.CountReplicas(orphans.Deletable); n > 0 {
+		cmd.PrintErrf("The unused replicas (%d) are retired first, and destroyed %s later.\n", n, o.replicaGracePeriod)
+	}
 	if o.yes {
 		return nil
 	}
@@ -134,10 +147,16 @@ func writeOrphans(out io.Writer, output format, report *orphans.Report) error {
 		below = append(below, report.Notice)
 	}
 	for _, vm := range report.VMs {
-		rows = append(rows, []string{string(vm.Status), string(vm.Kind), vm.Server, vm.Path, vm.Ref, vm.PowerState, vm.Marker, noteOf(vm)})
+		rows = append(rows, []string{string(vm.Status), string(vm.Kind), vm.Server, vm.Path, vm.Ref, vm.PowerState, vm.Marker, noteOf(vm.Note, vm.Deletion)})
 	}
 	if report.Elsewhere > 0 {
 		below = append(below, fmt.Sprintf("%d marked VMs or templates belong to other management clusters, and are not listed.", report.Elsewhere))
+	}
+	if len(report.Replicas) > 0 {
+		if err := writeTable(out, rows, append(below, "")...); err != nil {
+			return err
+		}
+		rows, below = replicaRows(report.Replicas), []string{""}
 	}
 	for _, account := range report.Searched {
 		below = append(below, "Searched as "+account+".")
@@ -148,13 +167,21 @@ func writeOrphans(out io.Writer, output format, report *orphans.Report) error {
 	return writeTable(out, rows, below...)
 }
 
-// noteOf has the verdict of a deletion, if one was asked for. Its line breaks are only our own.
-func noteOf(vm orphans.VM) string {
-	if vm.Deletion.Verdict == "" {
-		return printable(vm.Note)
+func replicaRows(replicas []orphans.Replica) [][]string {
+	rows := [][]string{{"STATUS", "SERVER", "REPLICA", "ID", "SOURCE", "ACCOUNT", "CHILDREN", "NOTE"}}
+	for _, r := range replicas {
+		rows = append(rows, []string{string(r.Status), r.Server, r.Path, r.Ref, r.Source, r.Account, strconv.Itoa(len(r.Children)), noteOf(r.Note, r.Deletion)})
 	}
-	note := strings.TrimSuffix(strings.ToUpper(string(vm.Deletion.Verdict))+": "+printable(vm.Deletion.Reason), ": ")
-	for _, disk := range vm.Deletion.KeptDisks {
+	return rows
+}
+
+// noteOf has the verdict of a deletion, if one was asked for. Its line breaks are only our own.
+func noteOf(listed string, deletion orphans.Deletion) string {
+	if deletion.Verdict == "" {
+		return printable(listed)
+	}
+	note := strings.TrimSuffix(strings.ToUpper(string(deletion.Verdict))+": "+printable(deletion.Reason), ": ")
+	for _, disk := range deletion.KeptDisks {
 		note += "\n  disk " + printable(disk) + " is not its own, and stays"
 	}
 	return note

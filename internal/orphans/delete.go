@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/lists"
 )
 
 // Verdict is what a deletion does with a VM.
@@ -29,22 +31,26 @@ type Deletion struct {
 	KeptDisks []string `json:"keptDisks,omitempty"`
 }
 
-// Count returns how many VMs have a verdict.
-func (r *Report) Count(verdict Verdict) (n int) {
-	for _, vm := range r.VMs {
-		if vm.Deletion.Verdict == verdict {
-			n++
-		}
-	}
-	return n
+// Count returns how many VMs and replicas have a verdict.
+func (r *Report) Count(verdict Verdict) int {
+	return r.CountReplicas(verdict) + len(lists.Filter(r.VMs, func(vm VM) bool { return vm.Deletion.Verdict == verdict }))
 }
 
-// delete destroys the VMs that are proved to be unowned, one at a time, once they are confirmed.
+// CountReplicas leaves out the VMs.
+func (r *Report) CountReplicas(verdict Verdict) int {
+	return len(lists.Filter(r.Replicas, func(replica Replica) bool { return replica.Deletion.Verdict == verdict }))
+}
+
+// delete destroys the VMs that are proved to be unowned and the replicas that are unused, one at a time, once they are confirmed.
 func (s Search) delete(ctx context.Context, report *Report) error {
 	for i := range report.VMs {
 		vm := &report.VMs[i]
 		disks, err := s.check(ctx, vm)
 		vm.Deletion = deletionOf(Deletable, Kept, disks, err)
+	}
+	for i := range report.Replicas {
+		r := &report.Replicas[i]
+		r.Deletion = deletionOf(Deletable, Kept, nil, r.check(ctx))
 	}
 	if report.Count(Deletable) == 0 {
 		return nil
@@ -59,6 +65,7 @@ func (s Search) delete(ctx context.Context, report *Report) error {
 			vm.Deletion = deletionOf(Deleted, Failed, disks, err)
 		}
 	}
+	s.deleteReplicas(ctx, report)
 	return nil
 }
 

@@ -1,4 +1,5 @@
-// Package orphans lists the VMs and templates that carry our markers and belong to no object, and on request destroys those that are proved to.
+// Package orphans lists the VMs and templates that carry our markers and belong to no object, and the replicas.
+// On request it destroys those that are proved to be unowned and unused.
 package orphans
 
 import (
@@ -6,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +23,8 @@ const notice = "A VM with no lineage may belong to another management cluster, a
 // Report is incomplete if it has errors.
 type Report struct {
 	VMs []VM `json:"vms"`
+	// Replicas are all that were seen, used or not.
+	Replicas []Replica `json:"replicas"`
 	// Elsewhere counts the marked VMs and templates that another management cluster manages. They are not listed.
 	Elsewhere int `json:"elsewhere"`
 	// Searched names each account and vCenter that was read.
@@ -41,7 +45,9 @@ type Search struct {
 	AllowedServers []string
 	// ExtraVCenters are vCenters that no cluster names. Their account comes from the environment.
 	ExtraVCenters []vsphere.Target
-	// Confirm, if set, asks for a deletion. It is called if any VM is Deletable, and its error keeps them all.
+	// ReplicaGracePeriod lies between retiring a replica and its last check.
+	ReplicaGracePeriod time.Duration
+	// Confirm, if set, asks for a deletion. It is called if any VM or replica is Deletable, and its error keeps them all.
 	Confirm func(*Report) error
 }
 
@@ -54,7 +60,7 @@ type foundVM struct {
 
 // Run fails only if the management cluster cannot be read, or Confirm fails. A vCenter that cannot be read is one of the report's errors.
 func (s Search) Run(ctx context.Context) (*Report, error) {
-	report := &Report{VMs: []VM{}, Searched: []string{}, Warnings: []string{}, Errors: []string{}}
+	report := &Report{VMs: []VM{}, Replicas: []Replica{}, Searched: []string{}, Warnings: []string{}, Errors: []string{}}
 	sources, err := s.sources(ctx, report)
 	if err != nil {
 		return nil, err
@@ -63,6 +69,7 @@ func (s Search) Run(ctx context.Context) (*Report, error) {
 		return nil, errors.New("the management cluster has no VSphereCluster to name a vCenter: name one with --vcenter")
 	}
 	var seen []*foundVM
+	var replicas []*foundReplica
 	sessions := vsphere.NewPool()
 	for _, from := range sources {
 		from.session, err = sessions.OpenReadOnly(ctx, from.target)
@@ -70,11 +77,17 @@ func (s Search) Run(ctx context.Context) (*Report, error) {
 			defer from.session.Close(ctx)
 			seen, err = report.search(ctx, from, seen)
 		}
+		if err == nil {
+			replicas, err = searchReplicas(ctx, from, replicas)
+		}
 		if err != nil {
 			report.Errors = append(report.Errors, fmt.Sprintf("vCenter %s: %v", from.target.Server, err))
 		}
 	}
 	if err := s.compare(ctx, report, seen); err != nil {
+		return nil, err
+	}
+	if err := s.listReplicas(ctx, report, replicas); err != nil {
 		return nil, err
 	}
 	if s.Confirm == nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // ReadOnlySession is a session for a command. It watches nothing, and never logs in again.
-// Only PrepareFileImport and DestroyOrphan change vCenter through it.
+// Only PrepareFileImport, DestroyOrphan, RetireReplica and DestroyReplica change vCenter through it.
 type ReadOnlySession struct {
 	*inspect.Inspector
 
