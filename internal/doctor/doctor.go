@@ -64,6 +64,7 @@ func RunOnPartialManifest(ctx context.Context, m *manifest.Manifest, managerName
 	checkSpace(s.Report, vCenter.checkGroups(ctx, groups))
 	poolCheck{s}.checkPools(groups)
 	workloadCheck{s}.checkWorkloads(ctx, groups)
+	checkReplicas(ctx, s.Report, open.all)
 	checkPrivileges(ctx, s.Report, open.all)
 	s.sort()
 	return s.Report

@@ -69,6 +69,9 @@ func (s scope) ownedGroups() (groups []group, used []client.Object) {
 		}
 		g := group{source: source, cluster: s.clusterNamed(o.GetNamespace(), o.cluster), fleet: &o.fleet, machines: o.replicas}
 		g.spec, _ = specOf(source)
+		if o.controlPlane && ptr.Deref(g.spec.FastClone, false) {
+			s.add(Warning, CheckReplica, manifest.Name(source), "fastClone puts the etcd of %s on a delta disk, which on VMFS writes far more slowly\nleave it out of a control plane's template", manifest.Name(o))
+		}
 		g.antiAffinity = o.antiAffinity && g.cluster != nil && !ptr.Deref(g.cluster.Spec.DisableClusterModule, false)
 		groups = append(groups, s.spread(g, o)...)
 		used = append(used, source)

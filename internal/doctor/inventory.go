@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,7 +38,7 @@ func (v vCenterCheck) checkClusters(ctx context.Context) {
 // checkGroups resolves each group's spec. It returns the space that they need, and adds the privileges to their sessions.
 func (v vCenterCheck) checkGroups(ctx context.Context, groups []group) space {
 	const skipped = "its names, template, space and privileges were not checked: "
-	needed := space{free: map[datastores]int64{}}
+	needed := space{free: map[datastores]int64{}, replicas: map[datastores]int64{}}
 	for _, g := range groups {
 		v.checkImage(g)
 		to := g.access()
@@ -55,9 +56,11 @@ func (v vCenterCheck) checkGroups(ctx context.Context, groups []group) space {
 		v.addResult(CheckTemplate, g.subject(), found.Template)
 		v.addResult(CheckSpace, g.subject(), found.Space)
 		session.privileges = append(session.privileges, found.Privileges...)
+		session.fastClones = session.fastClones || ptr.Deref(g.spec.FastClone, false)
 		if storage := found.Storage; storage != nil {
 			where := datastores{server: session.VCenter, name: storage.Name}
 			needed.free[where] = storage.Free
+			needed.replicas[where] += min(g.machines, 1) * storage.Replica
 			needed.add(where, g, storage.Initial, storage.Full)
 			if g.machines > 0 && storage.MostFree < storage.Initial && storage.MostFree < storage.Free {
 				v.add(Problem, CheckSpace, g.subject(), "a VM takes %s, and no one datastore has more than %s free", size(storage.Initial), size(storage.MostFree))
@@ -104,11 +107,15 @@ type datastores struct{ server, name string }
 type space struct {
 	demands[datastores]
 	free map[datastores]int64
+	// replicas is what the groups with fastClone take once.
+	replicas map[datastores]int64
 }
 
 func checkSpace(r *Report, needed space) {
 	for _, d := range needed.demands {
 		t, free, status := d.total(), needed.free[d.resource], OK
+		t.least += needed.replicas[d.resource]
+		t.most += needed.replicas[d.resource]
 		if free < t.least {
 			status = Problem
 		} else if free < t.most {

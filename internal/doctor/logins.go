@@ -33,6 +33,8 @@ type session struct {
 	target                   vsphere.Target
 	// privileges are those that the machines of this account need.
 	privileges []inspect.Privilege
+	// fastClones means that some of them have fastClone.
+	fastClones bool
 }
 
 // sessions tries each account on each vCenter once.

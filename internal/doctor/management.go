@@ -75,6 +75,7 @@ func (m Management) Run(ctx context.Context) (*Report, error) {
 		vCenter.checkCloneModes(ctx, groups)
 	}
 	vCenter.checkVMs(ctx, manifest.All[*infrav1.VSphereVM](manifest.Of(machines)))
+	checkReplicas(ctx, s.Report, open.all)
 	checkPrivileges(ctx, s.Report, open.all)
 	return summarize(s.Findings), nil
 }

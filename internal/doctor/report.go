@@ -36,6 +36,7 @@ const (
 	CheckZone        Check = "zone"
 	CheckInventory   Check = "inventory"
 	CheckTemplate    Check = "template"
+	CheckReplica     Check = "replica"
 	CheckSpace       Check = "space"
 	CheckPool        Check = "pool"
 	CheckWorkload    Check = "workload"
@@ -44,7 +45,7 @@ const (
 
 var checkOrder = []Check{
 	CheckUpgrade, CheckManager, CheckSupervisor, CheckObject, CheckManifest, CheckCertificate, CheckLogin,
-	CheckVM, CheckZone, CheckInventory, CheckTemplate, CheckSpace, CheckPool, CheckWorkload, CheckPrivileges,
+	CheckVM, CheckZone, CheckInventory, CheckTemplate, CheckReplica, CheckSpace, CheckPool, CheckWorkload, CheckPrivileges,
 }
 
 // mostSubjects is how many a grouped finding names in its Subject.

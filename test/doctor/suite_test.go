@@ -28,7 +28,7 @@ func TestDoctor(t *testing.T) {
 }
 
 // readOnly matches the calls that change nothing beyond their own session.
-const readOnly = `^((REST)?Log(in|out)|(Pbm)?(Retrieve|ContinueRetrieve|Query|Check|Find|Get|List).*|HasPrivilegeOnEntities|CreateContainerView|DestroyView)$`
+const readOnly = `^((REST)?Log(in|out)|(Pbm)?(Retrieve|ContinueRetrieve|Query|Check|Find|Get|List).*|HasPrivilegeOnEntities|CreateContainerView|DestroyView|CreateCollectorForTasks|SetCollectorPageSize|DestroyCollector)$`
 
 // Every spec also shows that the command writes nothing and logs out.
 var _ = BeforeEach(func() {

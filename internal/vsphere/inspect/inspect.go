@@ -81,7 +81,7 @@ func (i *Inspector) Inspect(ctx context.Context, spec infrav1.VSphereVMSpec, ant
 	networks := vm.checkNames(ctx, &found.Names, problems)
 	plan, template := vm.checkTemplate(ctx, &found.Template)
 	datastores := vm.datastores(ctx, &found.Space, plan)
-	found.Storage = vm.storage(&found.Space, plan, datastores)
+	found.Storage = vm.storage(&found.Space, plan, datastores, template.linksToReplica)
 
 	objects := map[scope][]inventory.Entity{
 		onRoot: {{Ref: i.vc.VIM.ServiceContent.RootFolder, Path: "/"}}, onCluster: {dc.Tree.Entity(vm.compute())},
@@ -145,6 +145,8 @@ type Storage struct {
 	Free, MostFree int64
 	// Initial is what the VM takes as it starts, and Full what it does with its disks full.
 	Initial, Full int64
+	// Replica is what is taken once for all the VMs, if they are linked to one.
+	Replica int64
 }
 
 // datastores returns those that the VM may go to, or else says why there are none.
@@ -169,7 +171,7 @@ func (vm vmCheck) datastores(ctx context.Context, r *Result, plan *vmspec.Plan) 
 	return found
 }
 
-func (vm vmCheck) storage(r *Result, plan *vmspec.Plan, datastores []*inventory.Datastore) *Storage {
+func (vm vmCheck) storage(r *Result, plan *vmspec.Plan, datastores []*inventory.Datastore, linked bool) *Storage {
 	if len(datastores) == 0 {
 		return nil
 	}
@@ -178,6 +180,14 @@ func (vm vmCheck) storage(r *Result, plan *vmspec.Plan, datastores []*inventory.
 		return nil
 	}
 	storage := &Storage{Initial: plan.SpaceBytes, Full: max(plan.SpaceBytes, plan.FullBytes(vm.spec.VirtualMachineCloneSpec, vm.Template))}
+	if linked {
+		replica, err := vmspec.NewReplicaPlan(vm.spec.VirtualMachineCloneSpec, vm.Placement.Placement, "")
+		if err != nil {
+			r.skip("%v", err)
+			return nil
+		}
+		storage.Initial, storage.Replica = vmspec.LinkedBytes(vm.spec.VirtualMachineCloneSpec), replica.SpaceBytes
+	}
 	var paths []string
 	for _, d := range datastores {
 		paths = append(paths, d.Path)
