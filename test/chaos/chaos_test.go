@@ -55,7 +55,7 @@ func startSandbox(t *testing.T) *sandbox.Sandbox {
 	ctrl.SetLogger(logr.Discard())
 	log.SetOutput(io.Discard) // The simulator logs each file name that it finds taken.
 	// Few clones at once, so that machines also wait in the queue.
-	box, err := sandbox.Start(t.Context(), "--leader-elect-retry-period=250ms", "--max-concurrent-clones=6")
+	box, err := sandbox.Start(t.Context(), "--leader-elect-retry-period=250ms", "--max-concurrent-clones=6", "--replica-grace-period="+replicaGrace.String())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,8 +46,10 @@ type checker struct {
 	leases                        map[string]string
 	volumes, provisioned, modules sets.Set[string]
 	// lost has the objects that went with their management cluster, and not by a deletion.
-	lost    sets.Set[types.UID]
-	deleted int // VSphereMachines that are gone
+	lost sets.Set[types.UID]
+	// excusedReplicas have been harmed, or have had their host taken out.
+	excusedReplicas sets.Set[moRef]
+	deleted         int // VSphereMachines that are gone
 }
 
 // machineFacts is what is known of one machine. All its objects have its name, and no name is used twice.
@@ -79,6 +81,7 @@ func newChecker(vc *vcenter.VCenter, fail context.CancelCauseFunc) *checker {
 	return &checker{
 		vc: vc, fail: fail, machines: map[string]*machineFacts{}, vms: map[moRef]*vmFacts{}, strangers: map[moRef]*vcenter.VM{},
 		leases: map[string]string{}, volumes: sets.New[string](), provisioned: sets.New[string](), modules: sets.New[string](), lost: sets.New[types.UID](),
+		excusedReplicas: sets.New[moRef](),
 	}
 }
 

@@ -3,6 +3,7 @@ package chaos_test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	vim "github.com/vmware/govmomi/vim25/types"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/record"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
 
 // convergence says what is still to happen once the faults have stopped.
@@ -65,6 +68,22 @@ func (v *convergence) problemOf(m *machine, object *infrav1.VSphereMachine) stri
 		return "has its bootstrap data and should not, or the reverse"
 	case !v.inModule(vm.Ref):
 		return "is in no cluster module"
+	case m.fastDiskGiB > 0:
+		return problemOfFastClone(m, object, vm)
+	}
+	return ""
+}
+
+func problemOfFastClone(m *machine, object *infrav1.VSphereMachine, vm *vcenter.VM) string {
+	at := slices.IndexFunc(vm.Disks, func(d vcenter.Disk) bool { return d.GiB == int64(m.fastDiskGiB) })
+	build, _ := strconv.Atoi(vm.ExtraConfig[buildKey]) // Without one it is too old.
+	switch {
+	case at < 0:
+		return "has no disk of the size that it asked for"
+	case vm.Disks[at].Linked == conditions.IsFalse(object, infrav1.FastClonedCondition):
+		return "is a full clone and does not say why, or the reverse"
+	case build < m.oldestBuild:
+		return fmt.Sprintf("is of build %d of its template, and was created after build %d", build, m.oldestBuild)
 	}
 	return ""
 }
@@ -99,7 +118,9 @@ func (v *convergence) leftovers() (left []string) {
 		}))
 	}
 	for _, vm := range v.vc.WholeVMs() {
-		left = append(left, "VM "+vm.Name)
+		if !record.IsReplicaName(vm.Name) {
+			left = append(left, "VM "+vm.Name)
+		}
 	}
 	for id := range v.vc.Modules.All() {
 		// A module has no name, so one whose ID never reached its cluster cannot be told from someone else's.

@@ -30,7 +30,7 @@ var (
 	// longWork adds the two phases of a deploy, which have no task that could vanish.
 	longWork = slices.Concat(tasks, []string{vcenter.DeployOVF, vcenter.TransferOVF})
 	calls    = slices.Concat(tasks, tasks, []string{
-		vcenter.DeployOVF, vcenter.DeployOVF, "ShutdownGuest", vcenter.AnswerVM, vcenter.AddModuleMembers, vcenter.CreateModule, vcenter.DeleteModule,
+		vcenter.DeployOVF, vcenter.DeployOVF, "ShutdownGuest", vcenter.AnswerVM, vcenter.AddModuleMembers, vcenter.CreateModule, vcenter.DeleteModule, rename,
 		"RetrievePropertiesEx", "RetrievePropertiesEx", "FindAllByUuid", "ModifyListView", "WaitForUpdatesEx", login,
 	})
 )
@@ -139,12 +139,18 @@ func (f *faults) deleteInMidClone() {
 	})
 }
 
-// killLeader first starts some work whose tasks outlast the leader.
 func (f *faults) killLeader() {
+	f.killLeaderDuring(oneOf(f.dice, longWork...), func() {
+		f.fleet.addMachine()
+		f.fleet.dropMachine()
+	})
+}
+
+// killLeaderDuring first starts some work, whose tasks of one method outlast the leader.
+func (f *faults) killLeaderDuring(method string, work func()) {
 	const takeOver = 3 * time.Second
-	f.after(takeOver, f.vc.Inject(vcenter.Fault{Method: oneOf(f.dice, longWork...), HoldTask: closedAfter(takeOver)}))
-	f.fleet.addMachine()
-	f.fleet.dropMachine()
+	f.after(takeOver, f.vc.Inject(vcenter.Fault{Method: method, HoldTask: closedAfter(takeOver)}))
+	work()
 	f.after(f.dice.upTo(time.Second), func() {
 		killed, err := f.box.Manager.KillLeader(f.ctx)
 		f.must(err)

@@ -46,6 +46,9 @@ type machine struct {
 	pooled, zoned, removesData bool
 	joined, moved, destroyed   bool
 	volumes                    int32
+	// fastDiskGiB is 0 without fastClone. With it, the machine is of the golden template, in oldestBuild or a later one.
+	fastDiskGiB int32
+	oldestBuild int
 }
 
 func infraRef(kind, name string) clusterv1.ContractVersionedObjectReference {
@@ -57,6 +60,7 @@ type fleet struct {
 	*driver
 
 	accounts *accounts
+	golden   *golden
 	clusters []*cluster
 	machines []*machine // that have not been deleted
 }
@@ -78,6 +82,7 @@ func (f *fleet) populate() {
 		}},
 		&infrav1.VSphereDeploymentZone{ObjectMeta: unscoped, Spec: infrav1.VSphereDeploymentZoneSpec{Server: infrav1.Server(f.vc.Server), FailureDomain: f.namespace}},
 	)
+	f.golden.replace()
 	for range clusterCount {
 		f.addCluster()
 	}
@@ -155,12 +160,16 @@ func (f *fleet) scale() {
 	}
 }
 
-// submit creates a machine, in the place of the oldest if there are enough.
 func (f *fleet) submit(name string, c *cluster) *machine {
+	return f.submitWith(name, c, oneOf[int32](f.dice, 0, 0, 0, usualDiskGiB))
+}
+
+// submitWith creates a machine, in the place of the oldest if there are enough.
+func (f *fleet) submitWith(name string, c *cluster, fastDiskGiB int32) *machine {
 	if len(f.machines) >= maxMachines {
 		f.deleteMachine(f.machines[0])
 	}
-	m := &machine{name: name, cluster: c, zoned: f.dice.oneIn(4), removesData: f.dice.oneIn(2)}
+	m := &machine{name: name, cluster: c, zoned: f.dice.oneIn(4), removesData: f.dice.oneIn(2), fastDiskGiB: fastDiskGiB, oldestBuild: f.golden.build}
 	// A new machine may have to wait for the address of one that is being deleted, but never for ever.
 	m.pooled = f.dice.oneIn(2) && len(f.machinesWhere(func(m *machine) bool { return m.pooled })) < poolSize
 	bootstrap := &corev1.Secret{ObjectMeta: f.named(name), StringData: map[string]string{"value": userData}}
@@ -194,6 +203,9 @@ func (f *fleet) drawSpec(m *machine) (spec infrav1.VSphereMachineSpec) {
 	spec.CloneMode = infrav1.FullClone
 	if spec.Template == vcenter.Template {
 		spec.CloneMode = oneOf(f.dice, infrav1.LinkedClone, infrav1.FullClone)
+	}
+	if m.fastDiskGiB > 0 {
+		spec.Template, spec.CloneMode, spec.FastClone, spec.DiskGiB = f.golden.name(), "", new(true), m.fastDiskGiB
 	}
 	if f.dice.oneIn(3) {
 		spec.DataDisks = []infrav1.VSphereDisk{{Name: "data", SizeGiB: 1}}

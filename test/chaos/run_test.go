@@ -14,6 +14,7 @@ import (
 
 const (
 	stepInterval = 120 * time.Millisecond
+	replicaGrace = 2 * time.Second
 	// patience covers the manager's longest back-off, twice.
 	patience = 5 * time.Minute
 	// timePerFault bounds a run in which faults no longer find anything to hit.
@@ -31,14 +32,16 @@ type run struct {
 	intruder    *intruder
 	site        *site
 	restorer    *restorer
+	replicas    *replicaFaults
 	convergence *convergence
 }
 
 func newRun(ctx context.Context, box *sandbox.Sandbox, decoy *vcenter.VCenter, seed uint64) *run {
 	d := newDriver(ctx, box, seed)
 	r := &run{driver: d, accounts: &accounts{driver: d}}
-	r.fleet = &fleet{driver: d, accounts: r.accounts}
+	r.fleet = &fleet{driver: d, accounts: r.accounts, golden: &golden{driver: d}}
 	r.faults = &faults{driver: d, fleet: r.fleet, accounts: r.accounts}
+	r.replicas = &replicaFaults{driver: d, fleet: r.fleet, faults: r.faults}
 	r.operator = &operator{driver: d, fleet: r.fleet}
 	r.intruder = &intruder{driver: d, fleet: r.fleet, decoy: decoy}
 	r.site = &site{driver: d, fleet: r.fleet}
@@ -58,10 +61,13 @@ func (r *run) execute(faults int, progress func(string, ...any)) error {
 	}
 	r.await("the faults did not end", func() []string { return slices.Repeat([]string{"an appointment"}, len(r.agenda)) })
 	r.journal.note("no more faults")
+	r.replicas.askAgain()
 	r.await("the machines did not converge", r.convergence.unsettled)
+	r.await("the manager keeps replicas that nothing needs", r.replicas.unswept)
 	r.journal.note("deleting everything")
 	r.fleet.deleteEverything()
 	r.await("something is left", r.convergence.leftovers)
+	r.await("replicas are left", r.replicas.deleteRest)
 	r.must(r.box.Guests.Failures())
 	r.check.sample()
 	return context.Cause(r.ctx)
@@ -129,6 +135,9 @@ func (r *run) deck() (cards []func()) {
 
 		{4, r.operator.powerOffByHand}, {4, r.operator.renameByHand}, {4, r.operator.moveByHand}, {3, r.operator.makeInaccessible},
 		{2, r.operator.destroyByHand}, {5, r.operator.attachVolume}, {2, r.operator.takeName}, {4, r.operator.stallOnQuestion}, {3, r.operator.disconnectNIC},
+
+		{5, r.replicas.disturbBuild}, {1, r.replicas.killBuilder}, {2, r.fleet.golden.replace},
+		{4, r.replicas.abandon}, {4, r.replicas.askForHarmed}, {2, r.replicas.makeInaccessible},
 
 		{4, r.site.takeHostOut}, {2, r.site.limitDRS}, {1, r.site.fillDatastore},
 

@@ -37,8 +37,9 @@ func (c *checker) sample() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	members := c.vc.GroupMembers(vcenter.VMGroup) // First, since a VM that is destroyed leaves its group.
-	vms := c.vc.WholeVMs()
+	vms := c.vc.WholeVMsAndTemplates()
 	c.checkStrangers(vms)
+	c.checkReplicas(vms)
 	owned, users := map[string]vcenter.VM{}, map[string]string{}
 	for _, vm := range vms {
 		name := ownerOf(vm)

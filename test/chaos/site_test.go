@@ -37,6 +37,7 @@ func (s *site) during(kind, target string, end func()) {
 func (s *site) takeHostOut() {
 	host := fmt.Sprint(oneOf(s.dice, vcenter.FirstCluster, vcenter.FirstCluster, vcenter.SecondCluster), "_H", s.dice.IntN(3))
 	state := oneOf(s.dice, vcenter.HostEnteringMaintenance, vcenter.HostInMaintenance, vcenter.HostFull)
+	s.check.excuseReplicas(func(found replica) bool { return found.Host == host })
 	s.vc.Hosts.SetState(host, state)
 	s.during("host "+string(state), host, func() { s.vc.Hosts.SetState(host, vcenter.HostWorking) })
 }

@@ -11,7 +11,12 @@ import (
 
 // WholeVMs is VMs, in no order, for a caller that looks while VMs come and go. The simulator builds
 // and dismantles a VM in plain view, and a host lists it only in between. All of them existed at one moment.
-func (v *VCenter) WholeVMs() (vms []VM) {
+func (v *VCenter) WholeVMs() []VM {
+	return slices.DeleteFunc(v.WholeVMsAndTemplates(), func(vm VM) bool { return vm.template })
+}
+
+// WholeVMsAndTemplates is for what changes from one to the other.
+func (v *VCenter) WholeVMsAndTemplates() (vms []VM) {
 	ctx, hosted := v.context(), sets.New[moRef]()
 	entities := ctx.Map.All("")
 	v.Hosts.moving.locked(func() {
@@ -26,7 +31,7 @@ func (v *VCenter) WholeVMs() (vms []VM) {
 			vms = append(vms, describe(ctx, vm))
 		}
 	}
-	return slices.DeleteFunc(vms, func(vm VM) bool { return vm.template })
+	return vms
 }
 
 // DestroyRunning powers a VM off and destroys it before any client can power it on again.
