@@ -12,7 +12,8 @@ import (
 
 // The model's assumptions, which docs/reference/storage-benchmark.md explains. Each is the middle of its likely range.
 const (
-	modelBootTime = 40 * time.Second
+	shortBootTime, modelBootTime, longBootTime = 20 * time.Second, 40 * time.Second, 60 * time.Second
+
 	workerDiskGiB = 40
 
 	storageTableHead = "| Clones | Clock | First address, s | Last address, s | Of that, copying, s | Disks copied | GiB copied | vCenter requests per machine |\n|---|--:|--:|--:|--:|--:|--:|--:|\n"
@@ -52,7 +53,13 @@ func (b *bench) compareClones(ctx context.Context, name string) error {
 			float64(r.copied.Bytes)/float64(profile.bytesPerSecond), r.copied.Disks, r.copied.Bytes>>30, float64(r.requests)/float64(b.size.machines))
 		seconds = append(seconds, r.last)
 	}
-	table += fmt.Sprintf("\nWith fastClone, the last address comes %.1f times sooner.\n", seconds[0]/seconds[1])
+	// Guests boot side by side, so another boot time moves both rows alike.
+	sooner := func(boot time.Duration) float64 {
+		more := (boot - modelBootTime).Seconds()
+		return (seconds[0] + more) / (seconds[1] + more)
+	}
+	table += fmt.Sprintf("\nWith fastClone, the last address comes %.1f times sooner. With a boot of %s that would be %.1f, and with one of %s %.1f.\n",
+		sooner(modelBootTime), shortBootTime, sooner(shortBootTime), longBootTime, sooner(longBootTime))
 	return nil
 }
 
