@@ -66,5 +66,8 @@ func removeVMsAndFolder(ctx context.Context, r *run) error {
 	if err := errors.Join(append(failures, destroyHolder(ctx, r))...); err != nil {
 		return err
 	}
+	if err := r.destroyReplicas(ctx); err != nil {
+		return err
+	}
 	return r.removeFolder(ctx)
 }

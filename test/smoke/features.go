@@ -15,6 +15,7 @@ const (
 	survey        feature = "site survey"
 	fullClone     feature = "full clone"
 	linkedClone   feature = "linked clone"
+	fastClone     feature = "fast clone"
 	diskGrowth    feature = "disk growth"
 	dataDisks     feature = "data disks"
 	tagging       feature = "tags"
@@ -31,7 +32,7 @@ const (
 )
 
 var features = []feature{
-	setup, survey, fullClone, linkedClone, diskGrowth, dataDisks, tagging, clusterModule, storagePolicy, combination,
+	setup, survey, fullClone, linkedClone, fastClone, diskGrowth, dataDisks, tagging, clusterModule, storagePolicy, combination,
 	guestBoot, bootstrapData, foreignDisk, lostSession, deletion, cleanup,
 }
 
@@ -46,7 +47,7 @@ type option struct {
 type preparation func(context.Context, *run) (option, error)
 
 var preparations = map[feature]preparation{
-	fullClone: prepareFullClone, linkedClone: prepareLinkedClone, diskGrowth: prepareDiskGrowth, dataDisks: prepareDataDisks,
+	fullClone: prepareFullClone, linkedClone: prepareLinkedClone, fastClone: prepareFastClone, diskGrowth: prepareDiskGrowth, dataDisks: prepareDataDisks,
 	tagging: prepareTag, clusterModule: prepareModule, storagePolicy: preparePolicy,
 }
 
@@ -67,6 +68,7 @@ func tryFeatures(ctx context.Context, r *run) {
 	}
 	if len(working) > 0 {
 		tryLostSession(ctx, r, working[len(working)-1]) // A linked clone is the quicker.
+		tryFastClone(ctx, r)
 	}
 	if r.report.outcome(clusterModule) == passed && !slices.ContainsFunc(r.machines, func(m *machine) bool { return !m.gone }) {
 		r.attempt(ctx, clusterModule, "Deleting the cluster, and checking that its module is gone", func(ctx context.Context) error { return deleteClusterAndModules(ctx, r) })

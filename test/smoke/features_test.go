@@ -23,7 +23,7 @@ var _ = Describe("A feature", func() {
 		m, _ := addMachine(r)
 		words := map[feature]string{
 			linkedClone: "no disk of the linked clone has a parent", diskGrowth: "disk 1 has not grown to 21 GiB", dataDisks: "no data disk of 2 GiB",
-			tagging: "the VM is not among them", storagePolicy: "the VM's home does not have the policy",
+			fastClone: "no disk of the fast clone has a parent", tagging: "the VM is not among them", storagePolicy: "the VM's home does not have the policy",
 		}
 		for f := range words {
 			checkOptions(ctx, m, prepareOptions(ctx, r, f)...)
@@ -65,6 +65,7 @@ var _ = Describe("A feature", func() {
 		expectNothingLeft()
 	},
 		Entry("a linked clone of an OVF item", linkedClone, func(r *run) { r.machine.Template = vcenter.LibraryOVF }, "OVF item"),
+		Entry("a fast clone of an OVF item", fastClone, func(r *run) { r.machine.Template = vcenter.LibraryOVF }, "OVF item"),
 		Entry("the disks of an OVF item", diskGrowth, func(r *run) { r.machine.Template = vcenter.LibraryOVF }, "OVF item"),
 		Entry("a module on vCenter 6", clusterModule, func(r *run) { r.vc.visit.Version = "6.7.0" }, "vCenter 7"),
 		Entry("a module", clusterModule, func(*run) {

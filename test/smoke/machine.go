@@ -27,7 +27,7 @@ const userData = "#cloud-config\nruncmd: []\n"
 // failureReasons are those of the Events that end a wait, though the manager would try again. An outage is not among them.
 var failureReasons = []string{
 	infrav1.TaskFailedReason, infrav1.NotProvisionedReason, infrav1.PoweringOnReason, clusterv1.DeletingReason,
-	infrav1.LoginRefusedReason, infrav1.CertificateNotTrustedReason,
+	infrav1.LoginRefusedReason, infrav1.CertificateNotTrustedReason, infrav1.ReplicaFailedReason, infrav1.CannotLinkReason,
 }
 
 // machine is one Machine, with the objects and the VM that belong to it.

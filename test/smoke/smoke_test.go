@@ -35,12 +35,14 @@ var _ = Describe("make smoke", func() {
 		Expect(doc.Site.Used).To(Equal(&siteUsed{Template: "no snapshot", HardwareVersion: "vmx-15", DRS: "fullyAutomated", Datastore: "OTHER", Switch: "standard"}))
 		Expect(doc.row(fullClone).Seconds).To(BeNumerically(">", 0))
 
-		Expect(vc.Calls()).To(HaveKeyWithValue("CloneVM_Task", 4), "three machines, and the base of the linked ones")
+		Expect(vc.Calls()).To(HaveKeyWithValue("CloneVM_Task", 6), "four machines, the base of the linked ones, and a replica")
 		Expect(vc.History(name + "-1")).To(ContainElements(vcenter.AttachTags, vcenter.AddModuleMembers, "ShutdownGuest"))
 		Expect(vc.History(name + "-3")).To(HaveExactElements("CloneVM_Task", "ReconfigVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "PowerOnVM_Task", "PowerOffVM_Task", "Destroy_Task"))
 		Expect(vc.DestroyedDisks()).To(ContainElement(ContainSubstring(name + "-disk/")))
 		Expect(vc.History(vcenter.TwoDiskTemplate)).To(BeEmpty())
-		Expect(vc.Calls()).To(HaveKeyWithValue("CreateSnapshot_Task", 1))
+		Expect(vc.Calls()).To(HaveKeyWithValue("CreateSnapshot_Task", 2))
+		Expect(vc.Calls()).To(HaveKeyWithValue("Rename_Task", 1), "the replica is deleted as the manager would")
+		Expect(vc.Clones.Losses()).To(BeEmpty())
 		Expect(colleague.SessionManager.UserSession(ctx)).NotTo(BeNil())
 		Expect(vc.Calls()["Logout"]).To(BeNumerically(">=", vc.Calls()["Login"]-3), "only the colleague, and a manager that is slow to stop, stay logged in")
 		expectNothingLeft()
@@ -58,6 +60,7 @@ var _ = Describe("make smoke", func() {
 		doc := readReport(output)
 		reasons := map[feature]string{
 			linkedClone:   "the template has no snapshot, and the account lacks VirtualMachine.State.CreateSnapshot on the VM folder",
+			fastClone:     "VirtualMachine.State.CreateSnapshot on the VM folder",
 			diskGrowth:    "the account lacks VirtualMachine.Config.DiskExtend on the VM folder",
 			tagging:       "InventoryService.Tagging.DeleteCategory on the vCenter",
 			clusterModule: "standalone host", storagePolicy: "no storage policy", foreignDisk: "VirtualMachine.Config.AddExistingDisk",
@@ -86,7 +89,7 @@ var _ = Describe("make smoke", func() {
 		Expect(output).To(And(ContainSubstring("Narwhal"), ContainSubstring("FAILED"), ContainSubstring("The manager's log is")))
 
 		doc := readReport(output, "quokka", "wombat", "zanzibar", "gold", "okapi", "tapir", "narwhal", "secret", "zone", "correct", "primary", "question")
-		Expect(doc.with(failed)).To(ConsistOf(combination, tagging, linkedClone))
+		Expect(doc.with(failed)).To(ConsistOf(combination, tagging, linkedClone, fastClone))
 		Expect(doc.with(skipped)).To(BeEmpty())
 		Expect(doc.row(combination)).To(And(HaveField("Fault", "FileLocked"), HaveField("Error", ContainSubstring("Unable to access file *** since it is locked by"))))
 		Expect(doc.row(linkedClone).Fault).To(Equal("SnapshotFault"))
