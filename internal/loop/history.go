@@ -22,6 +22,8 @@ type history struct {
 	written string // the resourceVersion of our last write
 	// answer is the object as that write returned it, for answerKept.
 	answer atomic.Pointer[client.Object]
+	// finished means that our finalizer has been removed.
+	finished bool
 
 	// backoff outlasts waits, or a task that fails each time would be retried at full speed.
 	backoff     wait.Backoff

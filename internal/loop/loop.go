@@ -5,6 +5,7 @@ package loop
 import (
 	"cmp"
 	stdcontext "context"
+	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,6 +33,9 @@ const (
 	// conflictDelay lets the cache catch up with the write that beat ours.
 	conflictDelay = 50 * time.Millisecond
 )
+
+// errFinished is for an object whose deletion has ended, though the cache does not show that yet. Its event will follow.
+var errFinished = errors.New("the object's finalizer has been removed")
 
 // Object is a kind with conditions.
 type Object interface {
@@ -81,6 +85,9 @@ func (l *Loop[T]) Reconcile(ctx stdcontext.Context, request reconcile.Request) (
 	ctx, cancel := stdcontext.WithTimeout(ctx, reconcileTimeout)
 	defer cancel()
 	rec, err := l.begin(ctx, request.NamespacedName)
+	if errors.Is(err, errFinished) {
+		return reconcile.Result{}, nil
+	}
 	if apierrors.IsNotFound(err) {
 		l.filtered.Drop(request.NamespacedName)
 		return reconcile.Result{}, l.forget(ctx, request.NamespacedName)
@@ -109,6 +116,9 @@ func (l *Loop[T]) begin(ctx stdcontext.Context, key client.ObjectKey) (*Reconcil
 	object, past := l.New(), l.histories.Of(key)
 	if err := l.ctx.Client.Get(ctx, key, object); err != nil {
 		return nil, err
+	}
+	if past.finished && past.uid == object.GetUID() && controllerutil.ContainsFinalizer(object, l.Finalizer) {
+		return nil, errFinished
 	}
 	if past.isAheadOf(object) {
 		if answer, kept := past.lastAnswer().(T); kept {
@@ -189,7 +199,9 @@ func (l *Loop[T]) run(rec *Reconcile[T]) (reconcile.Result, error) {
 			return l.conclude(rec, err)
 		}
 		controllerutil.RemoveFinalizer(rec.Object, l.Finalizer)
-		return reconcile.Result{}, rec.Save()
+		err = rec.Save()
+		rec.history.finished = err == nil
+		return reconcile.Result{}, err
 	}
 	if l.KeepOrigin {
 		annotations.AddAnnotations(rec.Object, map[string]string{infrav1.OriginAnnotation: string(Origin(rec.Object))})
