@@ -24,7 +24,7 @@ var _ = Describe("Other people's VMs and Secrets", func() {
 			queuedBefore, err = queued()
 			g.Expect(err).NotTo(HaveOccurred())
 			callsBefore = vc.Calls()
-			g.Consistently(vc.Calls).Should(Equal(callsBefore))
+			g.Consistently(vc.Calls, "3500ms").Should(Equal(callsBefore)) // The watcher tidies its views.
 		}).Should(Succeed())
 
 		for _, vm := range others.VMs {
