@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -30,8 +31,7 @@ type history struct {
 	generation  int64
 	lastFailure string
 
-	graceReason string
-	graceSince  time.Time
+	step, unknown grace
 }
 
 // noteWrite takes the API server's answer to a write, which the next reconcile would otherwise have to read again.
@@ -49,14 +49,29 @@ func (h *history) isAheadOf(object client.Object) bool {
 	return err == nil && order > 0
 }
 
-// graceLeft returns how much longer an outcome goes unreported.
+// graceLeft returns how much longer an outcome goes unreported. One that is Unknown, such as the wait for a
+// turn with vCenter, is no news of the step that it interrupts, whose grace runs on.
 func (h *history) graceLeft(o *outcome.Outcome, now time.Time) time.Duration {
 	if o == nil || o.Grace == 0 {
-		h.graceReason = ""
+		h.step, h.unknown = grace{}, grace{}
 		return 0
 	}
-	if h.graceReason != o.Reason {
-		h.graceReason, h.graceSince = o.Reason, now
+	if o.Status == metav1.ConditionUnknown {
+		return h.unknown.left(o, now)
 	}
-	return o.Grace - now.Sub(h.graceSince)
+	h.unknown = grace{}
+	return h.step.left(o, now)
+}
+
+// grace is since when an outcome has had its reason.
+type grace struct {
+	reason string
+	since  time.Time
+}
+
+func (g *grace) left(o *outcome.Outcome, now time.Time) time.Duration {
+	if g.reason != o.Reason {
+		*g = grace{o.Reason, now}
+	}
+	return o.Grace - now.Sub(g.since)
 }
