@@ -61,7 +61,7 @@ func (f *fixture) inAnotherManager() *fixture {
 	shared, env, stopped := *f.Context.ControllerManagerContext, *f.Env, make(chan error)
 	shared.Sessions = vsphere.NewPool()
 	go func() { stopped <- shared.Sessions.Start(f.T.Context()) }()
-	f.T.Cleanup(func() { <-stopped })
+	f.T.Cleanup(func() { f.Expect(<-stopped).To(Succeed()) })
 	env.Context = &context.ControllerContext{ControllerManagerContext: &shared, Recorder: f.Context.Recorder}
 	f.Env, f.ctx.ControllerContext = &env, env.Context
 	f.restart()
