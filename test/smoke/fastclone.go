@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/vmware/govmomi/vim25/mo"
@@ -68,9 +67,13 @@ func (r *run) checkChild(ctx context.Context, vm *mo.VirtualMachine) error {
 }
 
 func (r *run) replica(ctx context.Context) (vsphere.ListedReplica, error) {
+	folder, err := r.folder(ctx)
+	if folder == nil {
+		return vsphere.ListedReplica{}, cmp.Or(err, errors.New("the folder is gone"))
+	}
 	all, err := r.vc.visit.Replicas(ctx)
 	for _, replica := range all {
-		if path.Base(path.Dir(replica.Path)) == r.name {
+		if replica.Marker.Folder == folder.Reference().Value {
 			return replica, nil
 		}
 	}
