@@ -159,7 +159,7 @@ scenarios: build tools release ## Run the tests of the archive, the doctor and t
 	@$(PROGRESS) "Testing the scenarios" $(GO_TEST) -p $(PROCS) -count=1 -timeout 30m $(SCENARIO_PACKAGES)
 
 # The chaos run fails on a race in a manager's log. The test that is skipped repeats one that is not, once for each privilege.
-race: tools release ## Run the concurrent packages' tests, and a short chaos run, under the race detector
+race: build tools release ## Run the concurrent packages' tests, and a short chaos run, under the race detector
 	@$(PROGRESS) "Testing for races" $(GO_TEST) -race -count=1 -timeout 20m -skip TestEachPrivilegeThatIsAProblemIsNeeded ./controllers/... ./internal/vsphere/... ./pkg/...
 	@$(PROGRESS) "Building bin/manager-race" go build -race -ldflags '-s -w' -o bin/manager-race .
 	@VESPER_SANDBOX_MANAGER=manager-race $(PROGRESS) "Chaos under the race detector" $(GO_TEST) -count=1 -timeout 20m ./test/chaos -seed 3
