@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	vim "github.com/vmware/govmomi/vim25/types"
 
+	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 )
 
@@ -155,4 +156,18 @@ func TestTheSweeperTriesAnOldPasswordOnce(t *testing.T) {
 	f.sweepForHours()
 	f.Expect(f.vc.Accounts.FailedLogins(vcenter.Username)).To(Equal(1))
 	f.Expect(f.replicas()).To(Equal([]vcenter.VM{replica}))
+}
+
+func TestGivingUpOnOneReplicaForgetsNoOther(t *testing.T) {
+	f, unused := unusedReplica(t)
+	larger := f.sibling("larger", func(s *infrav1.VSphereVMSpec) { s.DiskGiB = 50 })
+	f.Expect(cloneAll(larger)).To(BeEmpty())
+	const tries = 24
+	f.vc.Inject(vcenter.Fault{Method: callRename, Refuse: &vim.NoPermission{}, Times: tries})
+	for range tries + 2 {
+		f.sweepAfter(grace, larger)
+	}
+	larger.deleteVM()
+	f.sweepForHours()
+	f.Expect(f.replicas()).To(Equal([]vcenter.VM{unused}))
 }

@@ -147,6 +147,17 @@ func TestADatastoreClusterGetsOneReplicaOnEachDatastoreThatIsUsed(t *testing.T) 
 	f.Expect(late.replica().Datastore).To(And(Equal(vcenter.FirstMember), Equal(late.own().Datastore)))
 }
 
+func TestACopyThatFindsNoSpaceFailsForAllThatWait(t *testing.T) {
+	f, copying := newFixture(t, fast), make(chan struct{})
+	f.vc.Inject(vcenter.Fault{Method: callClone, HoldTask: copying, FailTask: &vim.NoDiskSpace{}, Times: 1})
+	fleet := f.fleet(3)
+	for _, machine := range fleet {
+		machine.reconcileUntilCalled(callClone, 1)
+	}
+	close(copying)
+	f.Expect(cloneAll(fleet...)).To(And(HaveLen(3), HaveEach(HavePrefix(infrav1.ReplicaFailedReason))))
+}
+
 func TestAnImageIsLinkedToo(t *testing.T) {
 	f := newFixture(t, fast, fromImage)
 	f.Expect(f.importImage()).To(Succeed())
@@ -261,6 +272,11 @@ func TestAMachineThatCannotBeLinkedIsAFullCloneAndSaysWhy(t *testing.T) {
 		"is encrypted":                   {prepare: encryptTemplate},
 		"DirectPath": {spec: func(s *spec) {
 			s.PCIDevices = []infrav1.PCIDeviceSpec{{VendorID: new(int32(1)), DeviceID: new(int32(2))}}
+		}},
+		"Storage DRS is automated": {spec: func(s *spec) { s.Datastore = vcenter.DatastoreCluster }, prepare: func(f *fixture) {
+			f.vc.Storage.SetRecommended(vcenter.FirstMember)
+			automated := vim.StorageDrsConfigInfo{PodConfig: vim.StorageDrsPodConfigInfo{Enabled: true, DefaultVmBehavior: "automated"}}
+			f.vc.Set(f.vc.Ref("StoragePod", vcenter.DatastoreCluster), vim.PropertyChange{Name: "podStorageDrsEntry", Val: &vim.PodStorageDrsEntry{StorageDrsConfig: automated}})
 		}},
 		"is an OVF item": {spec: func(s *spec) { s.Template, s.Datastore = vcenter.LibraryOVF, vcenter.Datastore }},
 		"has a disk that is independent": {prepare: func(f *fixture) {

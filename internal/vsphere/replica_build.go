@@ -54,6 +54,8 @@ type builder struct {
 	taken   sets.Set[string]
 	// copyMayRun means that one of the source's running clones may be the copy, from an earlier build or another manager.
 	copyMayRun bool
+	// lookedAgain means that the clones were listed after a slot was seen in progress.
+	lookedAgain bool
 }
 
 // build takes the steps that the replica lacks, and returns it whole.
@@ -92,6 +94,9 @@ func (b *builder) step(ctx context.Context, found slots, strangers []client.Ref)
 		return b.awaitStrangers(strangers, found.inProgress || len(b.taken) > 0)
 	case found.unfinished != nil:
 		return b.finish(ctx, found.unfinished)
+	case found.inProgress && !b.lookedAgain:
+		b.lookedAgain, b.copyMayRun = true, true // Another manager's copy may have begun since the clones were listed.
+		return nil
 	case found.free != "":
 		return b.copy(ctx, found.free)
 	}
@@ -222,7 +227,8 @@ func (b *builder) copy(ctx context.Context, name string) error {
 		return nil
 	case err != nil:
 		b.c.names.Invalidate()
-		b.startersOwn = true
+		// A full datastore would fail each waiting machine's copy in turn.
+		b.copyFailed, b.startersOwn = true, !client.IsFault[*types.NoDiskSpace](err)
 	}
 	return err
 }

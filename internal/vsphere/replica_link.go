@@ -185,7 +185,7 @@ func (t *Tracker) concludeBuild() (*replicaBuild, error) {
 		return nil, nil
 	case obstacle, errors.Is(b.err, ErrReplicaStale):
 		return nil, b.err
-	case b.startersOwn:
+	case b.copyFailed:
 		t.attempts[inventory.Attempt{Datastore: ptr.Deref(b.plan.Datastore, client.Ref{}).Value, Host: ptr.Deref(b.plan.Host, client.Ref{}).Value}]++
 	}
 	if Refused(b.err) {

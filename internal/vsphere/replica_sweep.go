@@ -159,7 +159,9 @@ func (f *replicaFolder) conclude(ctx context.Context, sweep Sweep, err error) {
 	f.doubts, f.notBefore = f.doubts+1, sweep.Now.Add(sweep.Grace)
 	givesUp := f.doubts >= maxDoubts || errors.Is(err, ErrLoginRefused)
 	if givesUp {
-		f.replicas, f.listings = nil, nil
+		// Those in use are swept once their machines have gone, by when the account may work again.
+		maps.DeleteFunc(f.replicas, func(hold string, _ *sweptReplica) bool { return !sweep.Held(hold) })
+		f.listings, f.doubts = nil, 0
 	}
 	f.logKept(ctx, err.Error(), !givesUp)
 }
@@ -170,17 +172,20 @@ func (f *replicaFolder) sweep(ctx context.Context, p *Pool, sweep Sweep) error {
 	if err != nil {
 		return err
 	}
-	var errs []error
 	for hold, r := range f.replicas {
-		if r.isDue(sweep) {
-			errs = append(errs, f.collect(ctx, c, sweep, hold))
+		if !r.isDue(sweep) {
+			continue
+		}
+		if err := f.collect(ctx, c, sweep, hold); err != nil {
+			f.keep(ctx, sweep, hold, err.Error())
 		}
 	}
-	if f.listingIsDue(sweep) {
-		errs = append(errs, f.list(ctx, c))
-		f.schedule(sweep)
+	if !f.listingIsDue(sweep) {
+		return nil
 	}
-	return errors.Join(errs...)
+	err = f.list(ctx, c)
+	f.schedule(sweep)
+	return err
 }
 
 // borrow waits for a session.
@@ -257,7 +262,7 @@ func (f *replicaFolder) collect(ctx context.Context, c *connection, sweep Sweep,
 	return err
 }
 
-// keep is for a replica that something else than this manager's machines uses, or may use. Another manager deletes it after its own machines.
+// keep is for a replica that something else than this manager's machines uses, or may use, or that vCenter has failed on. Another manager deletes it after its own machines.
 func (f *replicaFolder) keep(ctx context.Context, sweep Sweep, hold, why string) {
 	swept := f.replicas[hold]
 	swept.due, swept.doubts = sweep.Now.Add(sweep.Grace), swept.doubts+1

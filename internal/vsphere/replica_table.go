@@ -49,6 +49,7 @@ type replicaBuild struct {
 	found       *foundReplica
 	err         error
 	startersOwn bool
+	copyFailed  bool
 }
 
 func (b *replicaBuild) running() bool {

@@ -61,7 +61,7 @@ var _ = Describe("The command", func() {
 		Entry(nil, "-static-ip", "POD_CIDR=192.0.2.128/25", "subnet 192.0.2.0/24 of VSphereIPPool team/demo"),
 		Entry(nil, "-node-ipam", "NAMESERVER=10.244.0.53", "a name server at 10.244.0.53"),
 		Entry(nil, "", "CPI_IMAGE_K8S_VERSION=v1.3.6", "is v1.3.6", "Kubernetes v1.36.3"),
-		Entry(nil, "-hosted", "CPI_IMAGE_K8S_VERSION=v1.35.1", "CPI_IMAGE_K8S_VERSION"),
+		Entry(nil, "-ignition", "CPI_IMAGE_K8S_VERSION=v1.35.1", "CPI_IMAGE_K8S_VERSION"),
 	)
 
 	It("finds a MachineDeployment that selects another's Machines, and reads objects with no spec", func() {

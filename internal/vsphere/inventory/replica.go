@@ -23,8 +23,15 @@ func VersionOf(props client.Properties) string {
 
 // LinkObstacle says why a VM with fastClone cannot be linked at a placement that has its template, or returns "".
 func (r *Resolver) LinkObstacle(ctx context.Context, spec infrav1.VirtualMachineCloneSpec, p Placement) (string, error) {
-	if obstacle := vmspec.LinkObstacle(spec, p.Template); obstacle != "" || p.PolicyID == "" {
+	if obstacle := vmspec.LinkObstacle(spec, p.Template); obstacle != "" {
 		return obstacle, nil
+	}
+	drs, err := r.Storage.storageDRS(ctx, p)
+	if drs.Enabled && drs.DefaultVmBehavior == string(types.StorageDrsPodConfigInfoBehaviorAutomated) {
+		return fmt.Sprintf("Storage DRS is automated on %s, and does not support moving linked clones", p.storage.Path), nil
+	}
+	if err != nil || p.PolicyID == "" {
+		return "", err
 	}
 	encrypts, err := r.Storage.encrypts(ctx, p.PolicyID)
 	if !encrypts {

@@ -146,15 +146,23 @@ func writable(mount types.HostMountInfo) bool {
 	return ptr.Deref(mount.Mounted, true) && ptr.Deref(mount.Accessible, true) && mount.AccessMode != string(types.HostMountModeReadOnly)
 }
 
+// storageDRS is not enabled for anything but a datastore cluster.
+func (r *StorageResolver) storageDRS(ctx context.Context, p Placement) (types.StorageDrsPodConfigInfo, error) {
+	if p.storage.Ref.Type != client.TypeStoragePod {
+		return types.StorageDrsPodConfigInfo{}, nil
+	}
+	props, err := r.vc.Read(ctx, p.storage.Ref, "podStorageDrsEntry")
+	return client.Get[types.PodStorageDrsEntry](props, "podStorageDrsEntry").StorageDrsConfig.PodConfig, r.vc.Failed("asking Storage DRS for a datastore of "+p.storage.Path, err)
+}
+
 // askStorageDRS returns the candidates that Storage DRS recommends, best first. It has none where it is turned off, or for an OVF item.
 func (r *StorageResolver) askStorageDRS(ctx context.Context, plan *vmspec.Plan, p Placement, name string) (recommended []*Datastore, _ error) {
-	if p.storage.Ref.Type != client.TypeStoragePod || plan.LibraryItem != "" {
+	if plan.LibraryItem != "" {
 		return nil, nil
 	}
 	action := "asking Storage DRS for a datastore of " + p.storage.Path
-	props, err := r.vc.Read(ctx, p.storage.Ref, "podStorageDrsEntry")
-	if err != nil || !client.Get[types.PodStorageDrsEntry](props, "podStorageDrsEntry").StorageDrsConfig.PodConfig.Enabled {
-		return nil, r.vc.Failed(action, err)
+	if settings, err := r.storageDRS(ctx, p); err != nil || !settings.Enabled {
+		return nil, err
 	}
 	// It is asked where the VM as a whole should go. The locators still name the template's datastores, and would pin the disks there.
 	spec, config := plan.Spec, *plan.Spec.Config
