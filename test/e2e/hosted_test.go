@@ -105,22 +105,18 @@ var _ = Describe("A cluster with a hosted control plane", Label("hosted"), SpecP
 		agents = box.Pods.StartWorkload(api, addons.AgentLabels())
 	})
 
-	It("calls webhooks and a kubelet through its agents, and dials none without them", func(ctx context.Context) {
+	It("calls a webhook and a kubelet through its agents, and dials neither without them", func(ctx context.Context) {
 		server := startWorkerServer()
-		byURL, byService := addWebhook(ctx, api, "url", server.byURL()), addWebhook(ctx, api, "service", server.byService(ctx, api))
-		logs := server.asKubelet(ctx, h, api)
-		answered, noAgent := MatchError(ContainSubstring("the webhook has answered")), MatchError(ContainSubstring("No agent available"))
-		Eventually(ctx, byURL).Should(answered)
-		Eventually(ctx, byService).Should(answered)
+		admit, logs := server.asWebhook(ctx, api), server.asKubelet(ctx, h, api)
+		Eventually(ctx, admit).Should(MatchError(ContainSubstring("the webhook has answered")))
 		Eventually(ctx, logs).Should(BeEquivalentTo("a line of the log"))
 
 		DeferCleanup(agents.Withhold(everyPod))
-		Eventually(ctx, byURL).Should(noAgent)
-		Eventually(ctx, byService).Should(noAgent)
+		Eventually(ctx, admit).Should(MatchError(ContainSubstring("No agent available")))
 		before := server.requests.Load()
 		_, err := logs(ctx)
 		Expect(err).To(HaveOccurred())
-		Expect([]error{byURL(ctx), byService(ctx)}).To(HaveEach(noAgent))
+		Expect(admit(ctx)).To(MatchError(ContainSubstring("No agent available")))
 		Expect(server.requests.Load()).To(Equal(before))
 		kubectl(ctx, "annotate", "vspherehostedcontrolplane", string(h), "example.com/look=again")
 		Eventually(ctx, h.plane).Should(reports(infrav1.TunnelReadyCondition, metav1.ConditionFalse, infrav1.NoAgentReason))

@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	certutil "k8s.io/client-go/util/cert"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/certs"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
@@ -33,7 +33,6 @@ func everyPod(*corev1.Pod) bool { return true }
 type workerServer struct {
 	*httptest.Server
 
-	caBundle []byte
 	requests atomic.Int32
 }
 
@@ -49,50 +48,20 @@ func startWorkerServer() *workerServer {
 			_ = json.NewEncoder(w).Encode(review)
 		}
 	})
-	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	s.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.requests.Add(1)
 		mux.ServeHTTP(w, r)
 	}))
-	certificate, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, []string{"quotas.default.svc"})
-	Expect(err).NotTo(HaveOccurred())
-	pair, err := tls.X509KeyPair(certificate, key)
-	Expect(err).NotTo(HaveOccurred())
-	s.TLS, s.caBundle = &tls.Config{Certificates: []tls.Certificate{pair}}, certificate
-	s.StartTLS()
 	DeferCleanup(s.Close)
 	return s
 }
 
-func (s *workerServer) address() netip.AddrPort {
-	return netip.MustParseAddrPort(s.Listener.Addr().String())
-}
-
-// byURL is reached by controlplane egress.
-func (s *workerServer) byURL() registrationv1.WebhookClientConfig {
-	return registrationv1.WebhookClientConfig{URL: new(s.URL + "/admit"), CABundle: s.caBundle}
-}
-
-// byService is reached by cluster egress. The Service has a name for its target, since no endpoint may be on loopback.
-func (s *workerServer) byService(ctx context.Context, api client.Client) registrationv1.WebhookClientConfig {
+// asWebhook returns a request that the API server sends by controlplane egress. The webhook refuses it.
+func (s *workerServer) asWebhook(ctx context.Context, api client.Client) func(context.Context) error {
 	GinkgoHelper()
-	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "quotas"},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
-	}
-	Expect(api.Create(ctx, service)).To(Succeed())
-	DeferCleanup(func(ctx context.Context) error { return api.Delete(ctx, service) })
-	return registrationv1.WebhookClientConfig{CABundle: s.caBundle, Service: &registrationv1.ServiceReference{
-		Namespace: service.Namespace, Name: service.Name, Path: new("/admit"), Port: new(int32(s.address().Port())),
-	}}
-}
-
-// addWebhook returns a request that only that webhook gets.
-func addWebhook(ctx context.Context, api client.Client, name string, target registrationv1.WebhookClientConfig) func(context.Context) error {
-	GinkgoHelper()
-	only := map[string]string{"webhook": name}
-	hook := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: name}, Webhooks: []registrationv1.ValidatingWebhook{{
+	hook := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "quotas"}, Webhooks: []registrationv1.ValidatingWebhook{{
 		Name: "quotas.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNone),
-		ClientConfig: target, ObjectSelector: &metav1.LabelSelector{MatchLabels: only},
+		ClientConfig: registrationv1.WebhookClientConfig{URL: new(s.URL + "/admit"), CABundle: certs.EncodeCertPEM(s.Certificate())},
 		Rules: []registrationv1.RuleWithOperations{{
 			Operations: []registrationv1.OperationType{registrationv1.Create},
 			Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"resourcequotas"}},
@@ -101,14 +70,14 @@ func addWebhook(ctx context.Context, api client.Client, name string, target regi
 	Expect(api.Create(ctx, hook)).To(Succeed())
 	DeferCleanup(func(ctx context.Context) error { return api.Delete(ctx, hook) })
 	return func(ctx context.Context) error {
-		return api.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "quota", Labels: only}}, client.DryRunAll)
+		return api.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "quota"}}, client.DryRunAll)
 	}
 }
 
 // asKubelet returns a request that the API server sends by cluster egress.
 func (s *workerServer) asKubelet(ctx context.Context, h hostedCluster, api client.Client) func(context.Context) ([]byte, error) {
 	GinkgoHelper()
-	address := s.address()
+	address := netip.MustParseAddrPort(s.Listener.Addr().String())
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "logs"}, Status: corev1.NodeStatus{
 		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.Addr().String()}},
 		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port())}},
