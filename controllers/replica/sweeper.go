@@ -33,6 +33,9 @@ func Add(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
 	if err := loop.Index(ctx, &infrav1.VSphereVM{}, vmsByReplica, holds); err != nil {
 		return err
 	}
+	if err := mgr.Add(&folderKeeper{manager: ctx}); err != nil {
+		return err
+	}
 	return mgr.Add(manager.RunnableFunc(func(running stdcontext.Context) error {
 		wait.UntilWithContext(running, func(running stdcontext.Context) {
 			ctx.Sessions.SweepReplicas(running, vsphere.Sweep{Now: ctx.Clock.Now(), Grace: ctx.ReplicaGracePeriod, Held: func(hold string) bool {

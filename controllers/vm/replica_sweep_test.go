@@ -156,6 +156,26 @@ func TestTheSweeperTriesAnOldPasswordOnce(t *testing.T) {
 	f.sweepForHours()
 	f.Expect(f.vc.Accounts.FailedLogins(vcenter.Username)).To(Equal(1))
 	f.Expect(f.replicas()).To(Equal([]vcenter.VM{replica}))
+	f.Expect(f.Context.Sessions.ReplicaFolders()).To(HaveLen(1), "the folder waits for a password that works")
+}
+
+func TestTheNextManagerDeletesAReplicaOnceItsAccountLogsIn(t *testing.T) {
+	f, replica := unusedReplica(t)
+	folders := f.Context.Sessions.ReplicaFolders()
+	next := f.inAnotherManager().Context.Sessions
+	next.RecallReplicaFolders(folders)
+	full := func(s *infrav1.VSphereVMSpec) { s.FastClone = nil }
+
+	f.vc.Accounts.SetPassword("other@vsphere.local", vcenter.Password)
+	f.Expect(cloneAll(f.siblingAs("other@vsphere.local", "stranger", full))).To(BeEmpty())
+	f.sweepForHours()
+	f.Expect(f.replicas()).To(Equal([]vcenter.VM{replica}))
+	f.Expect(next.ReplicaFolders()).To(Equal(folders))
+
+	f.Expect(cloneAll(f.sibling("unlinked", full))).To(BeEmpty())
+	f.sweepForHours()
+	f.Expect(f.replicas()).To(BeEmpty())
+	f.Expect(next.ReplicaFolders()).To(BeEmpty())
 }
 
 func TestGivingUpOnOneReplicaForgetsNoOther(t *testing.T) {

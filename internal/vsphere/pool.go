@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/metrics"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/inventory"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/watch"
@@ -56,7 +58,10 @@ func newServerState(server string, maxClones int) *serverState {
 func NewPool() *Pool {
 	return &Pool{
 		sessions: map[Target]*session{}, logins: newLoginGate(), servers: map[string]*serverState{},
-		sweeper: sweeper{notes: map[folderKey]*folderNote{}, folders: map[folderKey]*replicaFolder{}},
+		sweeper: sweeper{
+			folderNotes: folderNotes{notes: map[ReplicaFolder]*folderNote{}, unswept: sets.New[ReplicaFolder]()},
+			folders:     map[ReplicaFolder]*sweptFolder{},
+		},
 	}
 }
 

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/vmware/govmomi/object"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/lists"
@@ -32,39 +30,15 @@ const (
 // sweeper deletes the replicas that are no longer used. It keeps the account of each folder with replicas,
 // since a cluster's Secret goes with the cluster, and so before the grace period ends.
 type sweeper struct {
-	mu sync.Mutex
-	// notes are what has happened since the last sweep.
-	notes map[folderKey]*folderNote
+	folderNotes
+
 	// folders belong to the goroutine that sweeps.
-	folders map[folderKey]*replicaFolder
+	folders map[ReplicaFolder]*sweptFolder
 }
 
-type folderKey struct {
-	account account
-	folder  string
-}
-
-type folderNote struct {
-	target Target
-	// used has the holds that machines have taken, and "" after a build.
-	used sets.Set[string]
-}
-
-// note takes a target that has just worked, and a record's ReplicaHold or "".
-func (s *sweeper) note(target Target, folder, hold string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	key := folderKey{accountOf(target), folder}
-	if s.notes[key] == nil {
-		s.notes[key] = &folderNote{used: sets.New[string]()}
-	}
-	s.notes[key].target = target
-	s.notes[key].used.Insert(hold)
-}
-
-// replicaFolder is one account's replicas in one folder, by their holds.
-type replicaFolder struct {
-	folderKey
+// sweptFolder is one account's replicas in one folder, by their holds.
+type sweptFolder struct {
+	ReplicaFolder
 
 	target   Target
 	replicas map[string]*sweptReplica
@@ -96,6 +70,7 @@ type Sweep struct {
 // makes no request while every replica is held. It is for one goroutine at a time.
 func (p *Pool) SweepReplicas(ctx context.Context, sweep Sweep) {
 	s := &p.sweeper
+	p.resumeFolders()
 	s.takeNotes(sweep)
 	var group errgroup.Group
 	group.SetLimit(sweepsAtOnce)
@@ -108,14 +83,25 @@ func (p *Pool) SweepReplicas(ctx context.Context, sweep Sweep) {
 		}
 	}
 	_ = group.Wait() // Each folder has dealt with its own error.
-	maps.DeleteFunc(s.folders, func(_ folderKey, f *replicaFolder) bool { return len(f.replicas)+len(f.listings) == 0 })
+	s.dropIdle(sweep)
+}
+
+// dropIdle drops the password of each folder that has nothing left to do. One that was given up on waits for another.
+func (s *sweeper) dropIdle(sweep Sweep) {
+	for key, f := range s.folders {
+		if len(f.replicas)+len(f.listings) > 0 {
+			continue
+		}
+		delete(s.folders, key)
+		if failed := sweep.Now.Before(f.notBefore); !failed {
+			s.swept(key)
+		}
+	}
 }
 
 func (s *sweeper) takeNotes(sweep Sweep) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for key, note := range s.notes {
-		f := cmp.Or(s.folders[key], &replicaFolder{folderKey: key, replicas: map[string]*sweptReplica{}})
+	for key, note := range s.take() {
+		f := cmp.Or(s.folders[key], &sweptFolder{ReplicaFolder: key, replicas: map[string]*sweptReplica{}})
 		s.folders[key], f.target, f.doubts = f, note.target, 0
 		for hold := range note.used {
 			if r := f.replicas[hold]; r != nil {
@@ -125,11 +111,10 @@ func (s *sweeper) takeNotes(sweep Sweep) {
 			}
 		}
 	}
-	clear(s.notes)
 }
 
 // schedule starts and stops the replicas' grace periods, and reports whether vCenter has to be asked.
-func (f *replicaFolder) schedule(sweep Sweep) (due bool) {
+func (f *sweptFolder) schedule(sweep Sweep) (due bool) {
 	for hold, r := range f.replicas {
 		switch {
 		case sweep.Held(hold):
@@ -146,12 +131,12 @@ func (f *replicaFolder) schedule(sweep Sweep) (due bool) {
 
 func (r *sweptReplica) isDue(sweep Sweep) bool { return !r.due.IsZero() && !sweep.Now.Before(r.due) }
 
-func (f *replicaFolder) listingIsDue(sweep Sweep) bool {
+func (f *sweptFolder) listingIsDue(sweep Sweep) bool {
 	return len(f.listings) > 0 && !sweep.Now.Before(f.listings[0])
 }
 
 // conclude gives up at once on a password that no longer works, so that it locks no account.
-func (f *replicaFolder) conclude(ctx context.Context, sweep Sweep, err error) {
+func (f *sweptFolder) conclude(ctx context.Context, sweep Sweep, err error) {
 	if err == nil {
 		f.doubts = 0
 		return
@@ -166,7 +151,7 @@ func (f *replicaFolder) conclude(ctx context.Context, sweep Sweep, err error) {
 	f.logKept(ctx, err.Error(), !givesUp)
 }
 
-func (f *replicaFolder) sweep(ctx context.Context, p *Pool, sweep Sweep) error {
+func (f *sweptFolder) sweep(ctx context.Context, p *Pool, sweep Sweep) error {
 	c, release, err := p.borrow(ctx, f.target)
 	defer release()
 	if err != nil {
@@ -206,10 +191,10 @@ func (p *Pool) borrow(ctx context.Context, target Target) (c *connection, releas
 	return c, h.Release, err
 }
 
-func (f *replicaFolder) list(ctx context.Context, c *connection) error {
-	vms, err := c.Retrieve(ctx, client.Through(client.Ref{Type: client.TypeFolder, Value: f.folder}, "childEntity"), onlyNames)
+func (f *sweptFolder) list(ctx context.Context, c *connection) error {
+	vms, err := c.Retrieve(ctx, client.Through(client.Ref{Type: client.TypeFolder, Value: f.Folder}, "childEntity"), onlyNames)
 	if err != nil && !client.IsNotFound(err) {
-		return c.Failed("listing the VMs of "+f.folder, err)
+		return c.Failed("listing the VMs of "+f.Folder, err)
 	}
 	replicas, err := c.replicasAmong(ctx, vms)
 	if err != nil {
@@ -223,12 +208,12 @@ func (f *replicaFolder) list(ctx context.Context, c *connection) error {
 	return nil
 }
 
-func (f *replicaFolder) owns(r *Replica) bool {
-	return r != nil && r.Marker.Account == f.account.username
+func (f *sweptFolder) owns(r *Replica) bool {
+	return r != nil && r.Marker.Account == f.Account
 }
 
 // collect retires a replica that vCenter shows to be unused, or destroys one that has been retired for a while and still is.
-func (f *replicaFolder) collect(ctx context.Context, c *connection, sweep Sweep, hold string) error {
+func (f *sweptFolder) collect(ctx context.Context, c *connection, sweep Sweep, hold string) error {
 	swept := f.replicas[hold]
 	r, err := c.readReplica(ctx, swept.ref)
 	if err != nil {
@@ -263,7 +248,7 @@ func (f *replicaFolder) collect(ctx context.Context, c *connection, sweep Sweep,
 }
 
 // keep is for a replica that something else than this manager's machines uses, or may use, or that vCenter has failed on. Another manager deletes it after its own machines.
-func (f *replicaFolder) keep(ctx context.Context, sweep Sweep, hold, why string) {
+func (f *sweptFolder) keep(ctx context.Context, sweep Sweep, hold, why string) {
 	swept := f.replicas[hold]
 	swept.due, swept.doubts = sweep.Now.Add(sweep.Grace), swept.doubts+1
 	if swept.doubts >= maxDoubts {
@@ -272,8 +257,8 @@ func (f *replicaFolder) keep(ctx context.Context, sweep Sweep, hold, why string)
 	f.logKept(ctx, why, swept.doubts < maxDoubts)
 }
 
-func (f *replicaFolder) logKept(ctx context.Context, why string, triesAgain bool) {
-	klog.FromContext(ctx).Info("Keeping replicas that no machine holds", "target", f.target.String(), "folder", f.folder, "cause", why, "triesAgain", triesAgain)
+func (f *sweptFolder) logKept(ctx context.Context, why string, triesAgain bool) {
+	klog.FromContext(ctx).Info("Keeping replicas that no machine holds", "target", f.target.String(), "folder", f.Folder, "cause", why, "triesAgain", triesAgain)
 }
 
 // String ends a sentence about the replica.

@@ -147,6 +147,7 @@ func (b *replicaBuild) start(ctx context.Context, t *Tracker) {
 			b.end(nil, errBuildStopped)
 			return
 		}
+		pool.sweeper.note(target, b.plan.Folder.Value, "") // A copy outlives a manager that stops.
 		found, err := worker.build(context.WithoutCancel(ctx))
 		pool.sweeper.note(target, b.plan.Folder.Value, "")
 		b.end(found, err)

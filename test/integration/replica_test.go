@@ -53,6 +53,18 @@ var _ = Describe("With fastClone,", func() {
 		Expect(vc.Clones.Losses()).To(Equal(losses))
 	})
 
+	It("a replica is deleted by a manager that has never seen its machines", func() {
+		m := newCluster().runningMachine(fast, func(s *spec) { s.DiskGiB = 41 })
+		folders := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: managerNamespace, Name: "vesper-replica-folders"}}
+		Eventually(komega.Object(folders)).Should(HaveField("Data", HaveKeyWithValue("folders", And(ContainSubstring(vc.Server), Not(ContainSubstring(vcenter.Password))))))
+		itsReplica := ContainElement(HaveField("Name", m.infra.Status.Replica))
+		remove(m.infra)
+		expectGone(m.infra)
+		Expect(replicas()).To(itsReplica)
+		redeploy(func(c *corev1.Container) { c.Args = append(c.Args, "--replica-grace-period=2s") })
+		Eventually(replicas).ShouldNot(itsReplica)
+	})
+
 	It("a machine that cannot be linked says why", func() {
 		m := newCluster().runningMachine(fast, func(s *spec) { s.CryptoProfile = vcenter.EncryptionPolicy })
 		Eventually(komega.Object(m.infra)).Should(haveCondition(infrav1.FastClonedCondition, metav1.ConditionFalse, infrav1.CannotLinkReason, "a key of its own"))

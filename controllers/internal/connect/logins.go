@@ -28,13 +28,17 @@ type loginStore struct {
 	meta    metav1.ObjectMeta
 }
 
-// NewLoginStore gives managers that serve different objects a record each, since each writes all of its own.
+// NewLoginStore returns the store of this manager's logins.
 func NewLoginStore(ctx *context.ControllerManagerContext) vsphere.LoginStore {
-	name := loginsName
+	return loginStore{manager: ctx, meta: OwnState(ctx, loginsName)}
+}
+
+// OwnState names an object in the manager's namespace. Managers that serve different objects get one each, since each writes all of its own.
+func OwnState(ctx *context.ControllerManagerContext, name string) metav1.ObjectMeta {
 	if ctx.WatchNamespace != "" || ctx.WatchFilter != "" {
 		name += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(ctx.WatchNamespace+"/"+ctx.WatchFilter)))
 	}
-	return loginStore{manager: ctx, meta: metav1.ObjectMeta{Namespace: ctx.Namespace, Name: name}}
+	return metav1.ObjectMeta{Namespace: ctx.Namespace, Name: name}
 }
 
 func (s loginStore) Load(ctx stdcontext.Context) (record vsphere.LoginRecord, key []byte, _ error) {
