@@ -163,6 +163,8 @@ func TestTheNextManagerDeletesAReplicaOnceItsAccountLogsIn(t *testing.T) {
 	f, replica := unusedReplica(t)
 	folders := f.Context.Sessions.ReplicaFolders()
 	next := f.inAnotherManager().Context.Sessions
+	f.state.tracker.Release()
+	f.Eventually(f.vc.Accounts.Sessions).WithArguments(f.T.Context(), vcenter.Username).Should(BeEmpty())
 	next.RecallReplicaFolders(folders)
 	full := func(s *infrav1.VSphereVMSpec) { s.FastClone = nil }
 
