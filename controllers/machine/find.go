@@ -14,6 +14,7 @@ import (
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/controllers/internal/related"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/lists"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/naming"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
@@ -21,34 +22,31 @@ import (
 
 // A restore drops owner references or leaves them stale, and a copy of an object has those of its original.
 
-const (
+var (
 	// vmsByOwner indexes VSphereVMs by the name of their VSphereMachine.
-	vmsByOwner = "vesper.vspheremachine"
+	vmsByOwner = loop.KeyIndex[*infrav1.VSphereVM]{Name: "vesper.vspheremachine", Keys: func(vm *infrav1.VSphereVM) []string {
+		return []string{loop.OwnerName(vm, infrav1.GroupVersion.Group, infrav1.VSphereMachineKind)}
+	}}
 	// machinesByVM indexes VSphereMachines by what their VSphereVM has too: the origin and the provider ID.
-	machinesByVM = "vesper.vm"
+	machinesByVM = loop.KeyIndex[*infrav1.VSphereMachine]{Name: "vesper.vm", Keys: func(m *infrav1.VSphereMachine) []string {
+		return []string{string(loop.Origin(m)), strings.ToLower(m.Spec.ProviderID)}
+	}}
 )
 
 func addIndexes(ctx *context.ControllerManagerContext) error {
-	return errors.Join(
-		loop.IndexByOwner(ctx, &infrav1.VSphereVM{}, vmsByOwner, infrav1.VSphereMachineKind),
-		related.IndexMachines(ctx),
-		loop.Index(ctx, &infrav1.VSphereMachine{}, machinesByVM, func(m *infrav1.VSphereMachine) []string {
-			return []string{string(loop.Origin(m)), strings.ToLower(m.Spec.ProviderID)}
-		}),
-	)
+	return errors.Join(vmsByOwner.Add(ctx, &infrav1.VSphereVM{}), machinesByVM.Add(ctx, &infrav1.VSphereMachine{}), related.IndexMachines(ctx))
 }
 
 // findVM returns the machine's VSphereVM, or nil. Where it is expected, or its absence would end the
 // deletion or be reported as a loss, the API server is asked as well as the cache.
 func findVM(ctx *context.MachineContext, machineName string, expected bool) (*infrav1.VSphereVM, error) {
 	m := ctx.VSphereMachine
-	owned, err := loop.List(ctx, ctx.Client, &infrav1.VSphereVMList{}, func(vm *infrav1.VSphereVM) bool { return loop.IsOwnedBy(vm, m) },
-		client.InNamespace(m.Namespace), client.MatchingFields{vmsByOwner: m.Name})
+	named, err := vmsByOwner.Find(ctx, ctx.Client, &infrav1.VSphereVMList{}, m.Namespace, m.Name)
 	if err != nil {
 		return nil, err
 	}
-	if len(owned) > 0 {
-		return slices.MinFunc(owned, olderFirst), nil // Any other is a copy.
+	if owned := lists.Filter(named, func(vm *infrav1.VSphereVM) bool { return loop.IsOwnedBy(vm, m) }); len(owned) > 0 {
+		return slices.MinFunc(owned, olderFirst).DeepCopy(), nil // Any other is a copy.
 	}
 	if !expected && m.DeletionTimestamp.IsZero() && m.Spec.ProviderID == "" && !loop.Restored(m) {
 		return nil, nil

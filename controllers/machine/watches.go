@@ -77,7 +77,9 @@ func (r reconciler) forVM(ctx stdcontext.Context, vm *infrav1.VSphereVM) []recon
 		return loop.RequestFor(vm, owner)
 	}
 	having := func(value string) []reconcile.Request {
-		return loop.RequestsMatching[client.Object](ctx, r.Client, &infrav1.VSphereMachineList{}, nil, loop.ByIndex(vm.Namespace, machinesByVM, value)...)
+		machines, err := machinesByVM.Find(ctx, r.Client, &infrav1.VSphereMachineList{}, vm.Namespace, value)
+		loop.LogMissedEvent(ctx, err)
+		return loop.RequestsFor(machines)
 	}
 	return append(having(string(loop.Origin(vm))), having(infrav1.ProviderID(vm))...)
 }

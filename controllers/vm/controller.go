@@ -57,7 +57,7 @@ func Add(ctx *context.ControllerManagerContext, mgr manager.Manager) error {
 func addIndexes(ctx *context.ControllerManagerContext) error {
 	return errors.Join(
 		loop.IndexByOwner(ctx, &ipamv1.IPAddressClaim{}, claimsByOwner, infrav1.VSphereVMKind),
-		loop.Index(ctx, &infrav1.VSphereVM{}, vmsByHold, holdKeys),
+		vmsByHold.Add(ctx, &infrav1.VSphereVM{}),
 		loop.Index(ctx, &infrav1.VSphereVM{}, vmsByAddress, heldAddresses),
 		related.IndexVMsByImage(ctx),
 	)

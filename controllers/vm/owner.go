@@ -20,9 +20,9 @@ import (
 )
 
 // vmsByHold indexes the VSphereVMs of all namespaces by UID and by name, one of which is in each of their vsphere.Holds.
-const vmsByHold = "vesper.hold"
-
-func holdKeys(vm *infrav1.VSphereVM) []string { return []string{string(vm.UID), vm.Name} }
+var vmsByHold = loop.KeyIndex[*infrav1.VSphereVM]{Name: "vesper.hold", Keys: func(vm *infrav1.VSphereVM) []string {
+	return []string{string(vm.UID), vm.Name}
+}}
 
 func identityOf(ctx *context.VMContext, stored record.Record) vsphere.Identity {
 	id := vsphere.IdentityOf(ctx.VSphereVM, stored)
@@ -59,11 +59,13 @@ func markedOwner(ctx *context.VMContext) (record.Owner, error) {
 func rival(ctx *context.VMContext, vm *watch.VM) (string, error) {
 	var others []infrav1.VSphereVM
 	for _, hold := range []string{vm.InstanceUUID, vm.Name} {
-		var list infrav1.VSphereVMList
-		if err := ctx.Client.List(ctx, &list, client.MatchingFields{vmsByHold: hold}, client.UnsafeDisableDeepCopy); err != nil {
+		holders, err := vmsByHold.Find(ctx, ctx.Client, &infrav1.VSphereVMList{}, metav1.NamespaceAll, hold)
+		if err != nil {
 			return "", err
 		}
-		others = append(others, list.Items...)
+		for _, holder := range holders {
+			others = append(others, *holder)
+		}
 	}
 	if ctx.WatchNamespace != "" {
 		// The cache lacks the other namespaces. A holder has the VM's name, unless someone has renamed that.

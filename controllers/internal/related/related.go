@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	infrav1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta2"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/lists"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/loop"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
@@ -60,13 +61,13 @@ func VSphereClusterRequests(ctx stdcontext.Context, reader client.Reader, object
 }
 
 // machinesByInfrastructure indexes Machines by the name in their infrastructureRef.
-const machinesByInfrastructure = "vesper.infrastructure"
+var machinesByInfrastructure = loop.KeyIndex[*clusterv1.Machine]{Name: "vesper.infrastructure", Keys: func(machine *clusterv1.Machine) []string {
+	return []string{machine.Spec.InfrastructureRef.Name}
+}}
 
 // IndexMachines makes the index that Machine needs.
 func IndexMachines(ctx *context.ControllerManagerContext) error {
-	return loop.Index(ctx, &clusterv1.Machine{}, machinesByInfrastructure, func(machine *clusterv1.Machine) []string {
-		return []string{machine.Spec.InfrastructureRef.Name}
-	})
+	return machinesByInfrastructure.Add(ctx, &clusterv1.Machine{})
 }
 
 // DeclaredAddresses returns the addresses that a VSphereVM's Machine declares.
@@ -88,11 +89,12 @@ func Machine(ctx *context.ControllerContext, m *infrav1.VSphereMachine) (_ *clus
 		return machine.Spec.InfrastructureRef.Kind == infrav1.VSphereMachineKind && machine.Spec.InfrastructureRef.Name == m.Name
 	}
 	if MachineName(m) == "" {
-		machines, err := loop.List(ctx, ctx.Client, &clusterv1.MachineList{}, refersToM, client.InNamespace(m.Namespace), client.MatchingFields{machinesByInfrastructure: m.Name})
+		machines, err := machinesByInfrastructure.Find(ctx, ctx.Client, &clusterv1.MachineList{}, m.Namespace, m.Name)
+		machines = lists.Filter(machines, refersToM)
 		if len(machines) != 1 {
 			return nil, m.Name, err
 		}
-		return machines[0], machines[0].Name, nil
+		return machines[0].DeepCopy(), machines[0].Name, nil
 	}
 	machine := &clusterv1.Machine{}
 	if err := ctx.Client.Get(ctx, loop.KeyInNamespace(m, MachineName(m)), machine); err != nil {
