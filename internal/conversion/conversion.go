@@ -3,12 +3,13 @@ package conversion
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -31,47 +32,85 @@ func Object(object runtime.Object, version schema.GroupVersion) (runtime.Object,
 }
 
 // JSON converts an object's text. Unlike Object, it keeps the spec's blank values.
-// The API server asks for that after each write, for its cache of the other version.
 func JSON(text []byte, version schema.GroupVersion) ([]byte, error) {
-	var from, to document
+	var from document
 	if err := utiljson.Unmarshal(text, &from); err != nil {
 		return nil, err
 	}
-	converted, err := convertTyped(text, schema.FromAPIVersionAndKind(from.APIVersion, from.Kind), version)
-	if err != nil {
-		return nil, err
-	}
-	if err := utiljson.Unmarshal(converted, &to); err != nil {
-		return nil, err
-	}
-	// v1beta2 requires a spec of all but templates, and would refuse any write to an object that was stored without.
-	required := version == infrav1.GroupVersion && !strings.HasSuffix(to.Kind, "Template")
-	lacksSpec := to.Spec == nil && (required || len(from.Spec) > 0)
-	if lacksSpec {
-		to.Spec = map[string]any{}
-	}
-	if !keepBlanks(from.Spec, to.Spec) && !lacksSpec {
-		return converted, nil
-	}
-	return json.Marshal(to)
+	return from.convert(version)
 }
 
-func convertTyped(text []byte, kind schema.GroupVersionKind, version schema.GroupVersion) ([]byte, error) {
-	object, err := scheme.New(kind)
+// convert parses no more than it must: the API server asks for it after each write, for its cache of the other version.
+func (d *document) convert(version schema.GroupVersion) ([]byte, error) {
+	object, err := d.typed()
 	if err != nil {
 		return nil, err
-	}
-	if err := utiljson.Unmarshal(clampRouteMetrics(text), object); err != nil {
-		return nil, err
-	}
-	if meta, ok := object.(metav1.Object); ok {
-		meta.SetManagedFields(nil) // They are most of the text, and the API server puts its own copy back.
 	}
 	object, err = scheme.UnsafeConvertToVersion(object, version)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(object)
+	converted, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	given, err := d.specFields()
+	if err != nil {
+		return nil, err
+	}
+	if keepsAll(object, given) {
+		return converted, nil
+	}
+	return withBlanks(converted, given)
+}
+
+func (d *document) typed() (runtime.Object, error) {
+	object, err := scheme.New(d.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	fields := reflect.ValueOf(object).Elem()
+	if meta := fields.FieldByName("ObjectMeta"); meta.IsValid() {
+		meta.Set(reflect.ValueOf(d.Metadata.ObjectMeta))
+	}
+	for name, text := range map[string][]byte{"Spec": clampRouteMetrics(d.Spec), "Status": d.Status} {
+		if field := fields.FieldByName(name); field.IsValid() && len(text) > 0 {
+			err = errors.Join(err, utiljson.Unmarshal(text, field.Addr().Interface()))
+		}
+	}
+	return object, err
+}
+
+// keepsAll reports whether a converted object has a spec, and every blank value that was given.
+func keepsAll(object runtime.Object, given map[string]any) bool {
+	spec := reflect.ValueOf(object).Elem().FieldByName("Spec")
+	if !spec.IsValid() || spec.IsZero() {
+		return false
+	}
+	kept, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec.Addr().Interface())
+	return err == nil && !keepBlanks(given, kept)
+}
+
+func withBlanks(converted []byte, given map[string]any) ([]byte, error) {
+	var to document
+	if err := utiljson.Unmarshal(converted, &to); err != nil {
+		return nil, err
+	}
+	// v1beta2 requires a spec of all but templates, and would refuse any write to an object that was stored without.
+	required := to.GroupVersionKind().GroupVersion() == infrav1.GroupVersion && !strings.HasSuffix(to.Kind, "Template")
+	if to.Spec == nil && !required && len(given) == 0 {
+		return converted, nil
+	}
+	spec, err := to.specFields()
+	if err != nil {
+		return nil, err
+	}
+	keepBlanks(given, spec)
+	to.Spec, err = json.Marshal(spec)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(to)
 }
 
 var longRouteMetric = regexp.MustCompile(`"routeMetric":\d{10,}`)
@@ -84,13 +123,4 @@ func clampRouteMetrics(text []byte) []byte {
 		metric, _ := strconv.ParseInt(digits, 10, 32) // Out of range, it is the nearest that fits.
 		return fmt.Appendf(nil, "%s:%d", name, metric)
 	})
-}
-
-// document is an object of any kind, of which only the spec is parsed.
-type document struct {
-	APIVersion string          `json:"apiVersion"`
-	Kind       string          `json:"kind"`
-	Metadata   json.RawMessage `json:"metadata,omitempty"`
-	Spec       map[string]any  `json:"spec,omitzero"`
-	Status     json.RawMessage `json:"status,omitempty"`
 }
