@@ -10,7 +10,7 @@ import (
 
 // membersOf lists the objects that a filter selects now. The simulator copies each of them through XML to do that, and
 // walks on from a host once for each of its VMs, which for a fleet takes seconds. So filters over a ListView are walked here.
-func membersOf(ctx *simulator.Context, spec types.PropertyFilterSpec) (members []moRef) {
+func (w *waits) membersOf(ctx *simulator.Context, spec types.PropertyFilterSpec) (members []moRef) {
 	var bare []types.PropertySpec
 	for _, properties := range spec.PropSet {
 		bare = append(bare, types.PropertySpec{Type: properties.Type})
@@ -25,7 +25,7 @@ func membersOf(ctx *simulator.Context, spec types.PropertyFilterSpec) (members [
 			})...)
 		case step != nil && ptr.Deref(step.Skip, false) && toHosts(step.SelectSet) != nil:
 			next := toHosts(step.SelectSet)
-			for host := range hostsOf(ctx, listed) {
+			for host := range w.hostsOf(ctx, listed) {
 				others = append(others, types.ObjectSpec{Obj: host, Skip: next.Skip, SelectSet: next.SelectSet})
 			}
 		default:
@@ -62,16 +62,38 @@ func onlyStep(steps []types.BaseSelectionSpec, path string) *types.TraversalSpec
 	return nil
 }
 
-func hostsOf(ctx *simulator.Context, refs []moRef) map[moRef]bool {
+// hostsOf reads only the VMs that have changed since it last did, because locking each of a fleet is slow.
+func (w *waits) hostsOf(ctx *simulator.Context, refs []moRef) map[moRef]bool {
 	hosts := map[moRef]bool{}
+	var changed []moRef
+	w.mu.Lock()
+	tick := w.tick
 	for _, ref := range refs {
+		if host, known := w.hostOf[ref]; known {
+			hosts[host] = true
+		} else {
+			changed = append(changed, ref)
+		}
+	}
+	w.mu.Unlock()
+	for _, ref := range changed {
 		if vm, ok := ctx.Map.Get(ref).(*simulator.VirtualMachine); ok {
 			ctx.WithLock(vm, func() {
-				if vm.Runtime.Host != nil {
-					hosts[*vm.Runtime.Host] = true
+				if host := vm.Runtime.Host; host != nil {
+					hosts[*host] = true
+					w.noteHost(ref, *host, tick)
 				}
 			})
 		}
 	}
 	return hosts
+}
+
+// noteHost takes the tick from before the host was read.
+func (w *waits) noteHost(vm, host moRef, tick uint64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.changedAt[vm] <= tick {
+		w.hostOf[vm] = host
+	}
 }

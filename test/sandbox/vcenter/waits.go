@@ -29,7 +29,8 @@ type waits struct {
 	mu        sync.Mutex
 	tick      uint64
 	changedAt map[moRef]uint64
-	changed   chan struct{} // closed, and replaced, on each change
+	hostOf    map[moRef]moRef // of the VMs that have not changed since
+	changed   chan struct{}   // closed, and replaced, on each change
 	ended     map[string]bool
 	clients   map[*simulator.PropertyCollector]*waiter
 }
@@ -53,7 +54,7 @@ type sentObject struct {
 func newWaits(registry *simulator.Registry, closed <-chan struct{}) *waits {
 	w := &waits{
 		closed: closed, changed: make(chan struct{}),
-		changedAt: map[moRef]uint64{}, ended: map[string]bool{}, clients: map[*simulator.PropertyCollector]*waiter{},
+		changedAt: map[moRef]uint64{}, hostOf: map[moRef]moRef{}, ended: map[string]bool{}, clients: map[*simulator.PropertyCollector]*waiter{},
 	}
 	registry.AddHandler(w)
 	return w
@@ -80,6 +81,7 @@ func (w *waits) touch(ref moRef) {
 	defer w.mu.Unlock()
 	w.tick++
 	w.changedAt[ref] = w.tick
+	delete(w.hostOf, ref)
 	close(w.changed)
 	w.changed = make(chan struct{})
 }
@@ -193,7 +195,7 @@ func (w *waits) filterChanges(ctx *simulator.Context, filter *simulator.Property
 	}
 	sent := client.sent[filter.Self]
 	client.pass++
-	for _, ref := range membersOf(ctx, filter.Spec) {
+	for _, ref := range w.membersOf(ctx, filter.Spec) {
 		if len(updates) < room {
 			updates = append(updates, w.objectChange(ctx, filter, sent, ref)...)
 		}
