@@ -18,13 +18,17 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 )
 
-// missingRetry is how often a vanished VM is looked for. It may be registered again under a new reference.
-const missingRetry = time.Minute
+const (
+	// missingRetry is how often a vanished VM is looked for. It may be registered again under a new reference.
+	missingRetry = time.Minute
+	// backlogGrace is several times what vCenter needs to report the largest fleet after a login.
+	backlogGrace = 5 * time.Minute
+)
 
 // explain gives vCenter's errors their reasons.
 func explain(ctx *context.VMContext, s *state, err error) error {
 	if o := connect.Outcome(err); o != nil {
-		return asUnknown(ctx.VSphereVM, o)
+		return asUnknown(ctx.VSphereVM, allowBacklog(ctx.VSphereVM, o))
 	}
 	if vsphere.IsNotOwned(err) {
 		s.hardware = nil
@@ -38,6 +42,15 @@ func explain(ctx *context.VMContext, s *state, err error) error {
 		return outcome.Fail(infrav1.TaskFailedReason, err)
 	}
 	return err
+}
+
+// allowBacklog lets a running machine keep its status while it has a session, and waits only behind the rest
+// of its fleet, as after a restart. A vCenter that stops answering ends the session, which is reported.
+func allowBacklog(vm *infrav1.VSphereVM, o *outcome.Outcome) *outcome.Outcome {
+	if o.Failed || deleting(vm) || !conditions.IsTrue(vm, clusterv1.ReadyCondition) {
+		return o
+	}
+	return o.WithGrace(backlogGrace)
 }
 
 // asUnknown keeps health checks from replacing a machine for what is no fault of its own, such as an outage of vCenter.

@@ -16,6 +16,7 @@ import (
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/outcome"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/internal/vsphere/watch"
+	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/pkg/context"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/sandbox/vcenter"
 	"github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/test/steps"
 )
@@ -42,6 +43,27 @@ func TestWhatCountsAgainstAMachine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(tc.got).To(And(HaveField("Reason", tc.reason), haveStatus(tc.status)))
+		})
+	}
+}
+
+// Otherwise each restart would make most of a large fleet Unknown, and write each of its objects twice.
+func TestARunningMachineKeepsItsStatusThroughABacklog(t *testing.T) {
+	for name, tc := range map[string]struct {
+		ready   metav1.ConditionStatus
+		deleted *metav1.Time
+		err     error
+		grace   time.Duration
+	}{
+		"running":   {metav1.ConditionTrue, nil, vsphere.ErrPending, 5 * time.Minute},
+		"not ready": {metav1.ConditionFalse, nil, vsphere.ErrPending, 10 * time.Second},
+		"deleting":  {metav1.ConditionTrue, new(metav1.Now()), vsphere.ErrPending, 10 * time.Second},
+		"an outage": {metav1.ConditionTrue, nil, &vsphere.UnavailableError{Err: http.ErrHandlerTimeout}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			vm := &infrav1.VSphereVM{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: tc.deleted}}
+			vm.Status.Conditions = []metav1.Condition{{Type: clusterv1.ReadyCondition, Status: tc.ready}}
+			NewWithT(t).Expect(explain(&context.VMContext{VSphereVM: vm}, &state{}, tc.err)).To(HaveField("Grace", tc.grace))
 		})
 	}
 }

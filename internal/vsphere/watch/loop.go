@@ -61,6 +61,7 @@ func (w *Watcher) receiveUpdates(ctx context.Context, c *collector) error {
 func (w *Watcher) applyAll(c *collector, set types.UpdateSet) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.behind = ptr.Deref(set.Truncated, false)
 	for _, filter := range set.FilterSet {
 		id, ofView := c.filters[filter.Filter]
 		for _, update := range filter.ObjectSet {
@@ -177,6 +178,9 @@ func (w *Watcher) refreshNetworks() {
 func (w *Watcher) askAgainForOverdue() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.behind {
+		return // After a login, most of a large fleet is unreported for a while.
+	}
 	for ref, o := range w.objects {
 		view := &o.views[stateView]
 		unreported := view.asked && !view.reported && !o.lost

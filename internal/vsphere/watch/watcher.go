@@ -22,6 +22,7 @@ type Watcher struct {
 	subscribers map[*Subscriber][]client.Ref
 	objects     map[client.Ref]*watched
 	dirty       map[client.Ref]bool // objects whose place in the views may have to change
+	behind      bool                // vCenter's last answer left updates out
 
 	maintenance   map[client.Ref]maintenanceTask // by the task
 	hostsRevision int
@@ -182,6 +183,7 @@ func (w *Watcher) WatchAgain(ref client.Ref) {
 func (w *Watcher) reset() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.behind = false
 	clear(w.maintenance)
 	w.hostsRevision++
 	for ref, o := range w.objects {

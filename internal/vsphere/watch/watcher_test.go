@@ -50,3 +50,19 @@ func TestARemovalTakesNoRequestOfItsOwnUntilTheViewsAreTidied(t *testing.T) {
 	g.Expect(removed(true)).To(ConsistOf(second))
 	g.Expect(w.objects).To(BeEmpty())
 }
+
+func TestNothingIsAskedForAgainWhileVCenterHasMoreToSend(t *testing.T) {
+	g, w := NewWithT(t), New()
+	unreported := client.Ref{Type: client.TypeTask, Value: "task-1"}
+	addedAfter := func(answer types.UpdateSet) []client.Ref {
+		w.applyAll(&collector{}, answer)
+		w.askAgainForOverdue()
+		w.askAgainForOverdue()
+		add, _ := w.takeEdits(false)
+		return add[stateView]
+	}
+	w.Follow(&Subscriber{Wake: func() {}}, []client.Ref{unreported})
+	w.takeEdits(false)
+	g.Expect(addedAfter(types.UpdateSet{Truncated: new(true)})).To(BeEmpty())
+	g.Expect(addedAfter(types.UpdateSet{})).To(ConsistOf(unreported))
+}
