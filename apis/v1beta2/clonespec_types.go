@@ -56,7 +56,7 @@ func (os OS) IsWindows() bool {
 // +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || self.?numCoresPerSocket.orValue(0) == 0 || self.?numCPUs.orValue(2) % self.numCoresPerSocket == 0",fieldPath=".numCoresPerSocket",message="must divide numCPUs, which is 2 if unset"
 // +kubebuilder:validation:XValidation:optionalOldSelf=true,rule="oldSelf.hasValue() || has(self.template) && size(self.template.trim()) > 0 || has(self.imageRef) && has(self.imageRef.name) && size(self.imageRef.name) > 0",fieldPath=".template",message="must name a template, unless imageRef names a VSphereImage"
 // +kubebuilder:validation:XValidation:rule="!(has(self.template) && size(self.template.trim()) > 0 && has(self.imageRef) && has(self.imageRef.name) && size(self.imageRef.name) > 0)",fieldPath=".imageRef",message="takes the place of template: set only one of them"
-// +kubebuilder:validation:XValidation:rule="!self.?fastClone.orValue(false) || self.?cloneMode.orValue('') != 'fullClone'",fieldPath=".fastClone",message="makes a linked clone, and cloneMode asks for a full one: set only one of them"
+// +kubebuilder:validation:XValidation:rule="!self.?fastClone.orValue(false) || !has(self.cloneMode) || self.cloneMode != 'fullClone'",fieldPath=".fastClone",message="makes a linked clone, and cloneMode asks for a full one: set only one of them"
 type VirtualMachineCloneSpec struct {
 	// template is the inventory name or UUID of a template or VM, or else a
 	// content library item: its name, library/name, or its ID. It is required unless imageRef is set.

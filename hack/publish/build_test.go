@@ -35,7 +35,7 @@ func built(t *testing.T, mode os.FileMode, modified time.Time, arches ...string)
 		programs := t.TempDir()
 		for name, content := range map[string][]byte{managerPath: program, backupPath: []byte("a program")} {
 			file := filepath.Join(programs, name)
-			g.Expect(os.WriteFile(file, content, mode)).To(Succeed()) //nolint:gosec // The test names the file.
+			g.Expect(os.WriteFile(file, content, mode)).To(Succeed())
 			g.Expect(os.Chtimes(file, modified, modified)).To(Succeed())
 		}
 		args = append(args, "--programs", arch+"="+programs)

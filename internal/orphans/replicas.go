@@ -92,7 +92,7 @@ func (f *foundReplica) judges() []*source { return lists.Filter(f.seenBy, f.isJu
 // listed takes the name of a VSphereVM whose record has the replica, or "".
 func (f *foundReplica) listed(holder string) Replica {
 	r := Replica{
-		Status: Unused, Note: "it " + f.ReplicaUse.String(), Server: f.seenBy[0].target.Server, Path: f.Path, Ref: f.Ref.String(), Source: f.Marker.Source,
+		Status: Unused, Note: "it " + f.String(), Server: f.seenBy[0].target.Server, Path: f.Path, Ref: f.Ref.String(), Source: f.Marker.Source,
 		Account: f.Marker.Account, Created: f.Marker.Created, UsedBytes: f.UsedBytes, Children: f.Children, found: f,
 	}
 	switch {

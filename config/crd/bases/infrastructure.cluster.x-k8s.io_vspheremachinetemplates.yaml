@@ -1690,8 +1690,8 @@ spec:
                     - fieldPath: .fastClone
                       message: 'makes a linked clone, and cloneMode asks for a full
                         one: set only one of them'
-                      rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''')
-                        != ''fullClone'''
+                      rule: '!self.?fastClone.orValue(false) || !has(self.cloneMode)
+                        || self.cloneMode != ''fullClone'''
                 type: object
             required:
             - template

@@ -1962,7 +1962,7 @@ spec:
             - fieldPath: .fastClone
               message: 'makes a linked clone, and cloneMode asks for a full one: set
                 only one of them'
-              rule: '!self.?fastClone.orValue(false) || self.?cloneMode.orValue('''')
+              rule: '!self.?fastClone.orValue(false) || !has(self.cloneMode) || self.cloneMode
                 != ''fullClone'''
           status:
             description: VSphereVMStatus is what was last seen of a VM.

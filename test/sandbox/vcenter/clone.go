@@ -53,9 +53,22 @@ func (s *strictVM) checkClone(ctx *simulator.Context, req *types.CloneVM_Task) t
 		}
 		source = types.MustDeepCopy(snapshot.Config)
 	}
-	switch {
-	case len(req.Name) >= maxNameLength:
+	if len(req.Name) >= maxNameLength {
 		return &types.InvalidName{Name: req.Name}
+	}
+	if fault := checkCloneSpec(ctx, spec, source); fault != nil {
+		return fault
+	}
+	keeps := isLinked(spec) || s.keepsParents(ctx, spec)
+	for _, backing := range backingsOf(source.Hardware.Device) {
+		backing.Parent = nil // Whether the clone's disks have one is up to the spec.
+	}
+	return checkConfig(ctx, spec.Config, source, keeps)
+}
+
+// checkCloneSpec checks all but the spec's config.
+func checkCloneSpec(ctx *simulator.Context, spec types.VirtualMachineCloneSpec, source types.VirtualMachineConfigInfo) types.BaseMethodFault {
+	switch {
 	case spec.Location.Pool == nil || ctx.Map.Get(*spec.Location.Pool) == nil:
 		return &types.InvalidArgument{InvalidProperty: "spec.location.pool"}
 	case isLinked(spec) && spec.Snapshot == nil:
@@ -69,11 +82,7 @@ func (s *strictVM) checkClone(ctx *simulator.Context, req *types.CloneVM_Task) t
 	case spec.PowerOn:
 		return &types.NotSupported{} // vCenter would hide a failure to start.
 	}
-	keeps := isLinked(spec) || s.keepsParents(ctx, spec)
-	for _, backing := range backingsOf(source.Hardware.Device) {
-		backing.Parent = nil // Whether the clone's disks have one is up to the spec.
-	}
-	return checkConfig(ctx, spec.Config, source, keeps)
+	return nil
 }
 
 // changesKey holds if a clone or one of its disks is to have other keys than the source.

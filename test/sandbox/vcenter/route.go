@@ -128,11 +128,7 @@ func strictHandler(v *VCenter, ctx *simulator.Context, method *simulator.Method)
 			handler = &strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}
 		}
 	case "RemoveSnapshot_Task":
-		if snapshot, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachineSnapshot); ok {
-			if vm, ok := ctx.Map.Get(snapshot.Vm).(*simulator.VirtualMachine); ok {
-				handler = &strictSnapshot{strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}, snapshot}
-			}
-		}
+		handler = snapshotHandler(v, ctx, method)
 	case PowerOnMulti:
 		if datacenter, ok := ctx.Map.Get(method.This).(*simulator.Datacenter); ok {
 			handler = &strictDatacenter{call{vcenter: v, on: datacenter, method: method.Name}}
@@ -153,6 +149,19 @@ func strictHandler(v *VCenter, ctx *simulator.Context, method *simulator.Method)
 		request.Name = strings.NewReplacer("%25", "%", "%2f", "/", "%5c", `\`).Replace(request.Name)
 	}
 	return handler
+}
+
+// snapshotHandler is nil if the snapshot or its VM is gone.
+func snapshotHandler(v *VCenter, ctx *simulator.Context, method *simulator.Method) mo.Reference {
+	snapshot, ok := ctx.Map.Get(method.This).(*simulator.VirtualMachineSnapshot)
+	if !ok {
+		return nil
+	}
+	vm, ok := ctx.Map.Get(snapshot.Vm).(*simulator.VirtualMachine)
+	if !ok {
+		return nil
+	}
+	return &strictSnapshot{strictVM{call: call{vcenter: v, on: vm, method: method.Name}, vm: vm}, snapshot}
 }
 
 func isClient(ctx *simulator.Context) bool { return ctx.Session.UserName != adminUser }
