@@ -35,13 +35,20 @@ func observe(ctx *context.VMContext, s *state, stored *record.Record) (seen obse
 		seen.removalFailure = err // It says nothing of the node's health, which is still to be reported.
 		seen.Observation, err = s.tracker.Observe(ctx, id)
 	}
+	_, taskFailed := errors.AsType[*vsphere.TaskError](err)
+	if err != nil && !taskFailed {
+		return seen, err
+	}
+	// Quick progress is never written, so the reconcile that reports a failure may be the first to write a status.
+	reportRecord(ctx.VSphereVM, *stored)
+	if err == nil || seen.VM != nil {
+		reportVM(ctx, s.tracker, seen.Observation)
+		s.place = placeOf(ctx.VSphereVM, seen.VM)
+	}
 	if err != nil {
 		return seen, err
 	}
 	s.tracker.NoteReplica(*stored)
-	reportRecord(ctx.VSphereVM, *stored)
-	reportVM(ctx, s.tracker, seen.Observation)
-	s.place = placeOf(ctx.VSphereVM, seen.VM)
 	if seen.VM == nil || seen.VM.ConnectionState != watch.Connected {
 		return seen, nil
 	}

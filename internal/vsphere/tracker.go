@@ -127,7 +127,7 @@ func (t *Tracker) Release() {
 }
 
 // Observe returns the state of the VM that id describes, which for a settled VM takes no request.
-// It returns a *TaskError once, when a task has failed, and an error that IsNotOwned in the place of someone else's VM.
+// It returns a *TaskError once, when a task has failed, with the VM if that is known. It returns an error that IsNotOwned in the place of someone else's VM.
 func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error) {
 	c, err := t.connection()
 	if err != nil {
@@ -148,7 +148,7 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 		t.nameTaken = true // The library has no fault that says so.
 	}
 	if err := errors.Join(taskErr, deployErr); err != nil {
-		return Observation{}, err
+		return Observation{VM: t.watchedVM(c)}, err
 	}
 	if t.deploy.result != nil {
 		return Observation{Task: &t.deploy.task}, nil
@@ -156,9 +156,7 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 	seen := Observation{Task: t.task, Succeeded: t.succeeded}
 	if t.task != nil {
 		t.task.Queued = c.watcher.Get(t.task.ref()).Task.State == types.TaskInfoStateQueued
-		if watched := c.watcher.Get(t.ref); watched.Status == watch.Current {
-			seen.VM = &watched.VM
-		}
+		seen.VM = t.watchedVM(c)
 		return seen, nil
 	}
 	seen.VM, err = t.followedVM(ctx, c, id)
@@ -175,6 +173,14 @@ func (t *Tracker) Observe(ctx context.Context, id Identity) (Observation, error)
 		seen.Deploy, err = t.deploy.locate(ctx, c, id)
 	}
 	return seen, err
+}
+
+// watchedVM is nil unless the VM has been found, and vCenter has reported it.
+func (t *Tracker) watchedVM(c *connection) *watch.VM {
+	if watched := c.watcher.Get(t.ref); watched.Status == watch.Current {
+		return &watched.VM
+	}
+	return nil
 }
 
 // AwaitAddresses starts or ends the close watch on what the guest reports. It is on for a VM that was just found.

@@ -5,8 +5,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/vmware/govmomi/vim25/types"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest/komega"
 
 	infrav1beta1 "github.com/clusterapiprovidervsphere/cluster-api-provider-vsphere/apis/v1beta1"
@@ -55,8 +57,10 @@ var _ = Describe("With fastClone,", func() {
 
 	It("a replica is deleted by a manager that has never seen its machines", func() {
 		m := newCluster().runningMachine(fast, func(s *spec) { s.DiskGiB = 41 })
-		folders := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: managerNamespace, Name: "vesper-replica-folders"}}
-		Eventually(komega.Object(folders)).Should(HaveField("Data", HaveKeyWithValue("folders", And(ContainSubstring(vc.Server), Not(ContainSubstring(vcenter.Password))))))
+		Eventually(komega.ObjectList(&corev1.ConfigMapList{}, client.InNamespace(managerNamespace))).Should(HaveField("Items", ContainElement(And(
+			HaveField("Name", HavePrefix("vesper-replica-folders")),
+			HaveField("Data", HaveKeyWithValue("folders", And(ContainSubstring(vc.Server), Not(ContainSubstring(vcenter.Password))))),
+		))))
 		itsReplica := ContainElement(HaveField("Name", m.infra.Status.Replica))
 		remove(m.infra)
 		expectGone(m.infra)
@@ -69,6 +73,22 @@ var _ = Describe("With fastClone,", func() {
 		m := newCluster().runningMachine(fast, func(s *spec) { s.CryptoProfile = vcenter.EncryptionPolicy })
 		Eventually(komega.Object(m.infra)).Should(haveCondition(infrav1.FastClonedCondition, metav1.ConditionFalse, infrav1.CannotLinkReason, "a key of its own"))
 		expectEvent(infrav1.CannotLinkReason, "a key of its own")
+	})
+
+	It("a machine says so while it is stuck before its first boot, too", func() {
+		inject(vcenter.Fault{Method: powerOn, FailTask: &types.NoCompatibleHost{}})
+		card := infrav1.PCIDeviceSpec{VendorID: new(int32(0x10de)), DeviceID: new(int32(0x1eb8))}
+		m := newCluster().draftMachine(fast, func(s *spec) { s.HardwareVersion, s.PCIDevices = "vmx-19", []infrav1.PCIDeviceSpec{card} }).submit()
+		Eventually(komega.Object(m.infra)).Should(haveCondition(infrav1.FastClonedCondition, metav1.ConditionFalse, infrav1.CannotLinkReason, "DirectPath"))
+		Expect(m.infra).To(And(HaveField("Spec.ProviderID", ""), HaveField("Status.PowerState", "poweredOff"), HaveField("Status.Host", Not(BeEmpty()))))
+	})
+
+	It("a dry run with a number for it gets the schema's answer", func() {
+		template := &infrav1.VSphereMachineTemplate{ObjectMeta: named(unique("workers"))}
+		template.Spec.Template.Spec.VirtualMachineCloneSpec = cloneSpec()
+		create(template)
+		patch := client.RawPatch(client.Merge.Type(), []byte(`{"spec": {"template": {"spec": {"fastClone": 1}}}}`))
+		Expect(box.Client.Patch(ctx, template, patch, client.DryRunAll)).To(beRefused("spec.template.spec.fastClone", "must be of type boolean"))
 	})
 
 	It("a template keeps the field through v1beta1, and cannot ask for a full clone too", func() {
