@@ -20,5 +20,6 @@ webhooks:
     operations: [CREATE, UPDATE]
     resources: [vspheremachinetemplates]
   matchConditions:
-  - name: dry-runs
-    expression: request.dryRun
+  # Users' dry runs stay away, since a mutating webhook would refuse a wrong type before the schema does, and less clearly.
+  - name: topology-dry-runs
+    expression: request.dryRun && has(object.metadata.annotations) && 'topology.cluster.x-k8s.io/dry-run' in object.metadata.annotations
