@@ -37,6 +37,10 @@ func TestMachineTemplates(t *testing.T) {
 		`network: {devices: [{ipAddrs: [192.0.2.20/24]}, {dhcp4: true}]}`:                                  {},
 		`network: {devices: [{ipAddrs: [192.0.2.20/24], nameservers: [192.0.2.53]}]}`:                      {},
 
+		`template: " vesper_replica_ubuntu_0123_1"`:         {refusal: "spec.template.spec.template: Invalid value: names a replica"},
+		`template: /dc/vm/vesper_retired_ubuntu_0123_vm-42`: {refusal: "names a replica"},
+		`template: vesper_replica_sources/ubuntu`:           {},
+
 		`naming: {template: "{{ .machine.name }}_vm"}`:                                  {refusal: "spec.template.spec.naming.template"},
 		`naming: {template: "{{ trunc 6 .machine.name }}"}`:                             {warning: "the same name"},
 		`{os: Windows, naming: {template: "{{ .machine.name }}-node"}}`:                 {warning: "the same name"},

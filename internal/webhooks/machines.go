@@ -43,7 +43,15 @@ func namingWarnings(spec infrav1.VSphereMachineSpec) []string {
 }
 
 func checkCloneSpec(path *field.Path, spec infrav1.VirtualMachineCloneSpec) error {
-	return cmp.Or(checkNetwork(path, spec), checkResources(path, spec), checkVMXKeys(path, spec))
+	return cmp.Or(checkTemplateName(path, spec), checkNetwork(path, spec), checkResources(path, spec), checkVMXKeys(path, spec))
+}
+
+// checkTemplateName saves a wait. The manager knows a replica by its marker, however it is named.
+func checkTemplateName(path *field.Path, spec infrav1.VirtualMachineCloneSpec) error {
+	if record.IsReplicaName(strings.TrimSpace(spec.Template[strings.LastIndex(spec.Template, "/")+1:])) {
+		return invalid(path.Child("template"), "names a replica that the manager keeps for fastClone: name the template that it was copied from")
+	}
+	return nil
 }
 
 // checkVMXKeys keeps a spec from forging the keys that say whose a VM is. vCenter ignores their case.
