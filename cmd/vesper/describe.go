@@ -79,6 +79,9 @@ func writeTimeline(out io.Writer, output format, report *timeline.Report) error 
 	for i, cell := range machineRow(report.Machine) {
 		facts = append(facts, []string{machineColumns[i], cell})
 	}
+	if replica := report.Machine.Replica; replica != "" {
+		facts = append(facts, []string{"REPLICA", replica})
+	}
 	if err := writeTable(out, facts, ""); err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ func (o *orphansOptions) run(cmd *cobra.Command) error {
 		err = errors.Join(err, fmt.Errorf("the list is not complete:\n  %s", strings.Join(lists.Map(report.Errors, printable), "\n  ")))
 	}
 	if failed := report.Count(orphans.Failed); failed > 0 {
-		err = errors.Join(err, fmt.Errorf("%d of the confirmed VMs could not be deleted", failed))
+		err = errors.Join(err, fmt.Errorf("%d of the confirmed deletions failed", failed))
 	}
 	return err
 }
@@ -106,12 +106,24 @@ func (o *orphansOptions) confirm(cmd *cobra.Command, report *orphans.Report) err
 		cmd.PrintErrln("The list is not complete:", printable(failure))
 	}
 	defer cmd.PrintErrln()
-	cmd.PrintErrf("\nDestroy the deletable VMs (%d) and their own disks? This cannot be undone. Type yes: ", report.Count(orphans.Deletable))
+	cmd.PrintErrf("\nDestroy %s? This cannot be undone. Type yes: ", deletables(report))
 	answer := bufio.NewScanner(cmd.InOrStdin())
 	if !answer.Scan() || !strings.EqualFold(strings.TrimSpace(answer.Text()), "yes") {
 		return errors.New("nothing was deleted, since the answer was not yes; a script can pass --yes")
 	}
 	return nil
+}
+
+func deletables(report *orphans.Report) string {
+	var kinds []string
+	replicas := report.CountReplicas(orphans.Deletable)
+	if vms := report.Count(orphans.Deletable) - replicas; vms > 0 {
+		kinds = append(kinds, fmt.Sprintf("the deletable VMs (%d) with their own disks", vms))
+	}
+	if replicas > 0 {
+		kinds = append(kinds, fmt.Sprintf("the unused replicas (%d)", replicas))
+	}
+	return strings.Join(kinds, " and ")
 }
 
 func (o *orphansOptions) extraVCenters() (targets []vsphere.Target, err error) {

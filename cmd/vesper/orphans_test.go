@@ -16,3 +16,11 @@ func TestOrphansLeavesNoLineForAnAbsentNotice(t *testing.T) {
 		g.Expect(out.String()).To(HaveSuffix(end))
 	}
 }
+
+func TestTheQuestionCountsVMsAndReplicasApart(t *testing.T) {
+	g, deletable := NewWithT(t), orphans.Deletion{Verdict: orphans.Deletable}
+	report := &orphans.Report{Replicas: []orphans.Replica{{Deletion: deletable}, {Deletion: deletable}, {}}}
+	g.Expect(deletables(report)).To(Equal("the unused replicas (2)"))
+	report.VMs = []orphans.VM{{Deletion: deletable}, {}}
+	g.Expect(deletables(report)).To(Equal("the deletable VMs (1) with their own disks and the unused replicas (2)"))
+}
