@@ -18,9 +18,10 @@ const lostAfter = 5 * time.Minute
 
 // What etcd prints last, which is its pod's termination message.
 var (
-	emptyMessages        = []string{"couldn't find local name", "cannot fetch cluster info from peer urls"}
-	dismissedMessages    = []string{"permanently removed", "server is stopping"}
-	inconsistentMessages = []string{"found data inconsistency with peers"}
+	emptyMessages     = []string{"couldn't find local name", "cannot fetch cluster info from peer urls"}
+	dismissedMessages = []string{"permanently removed", "server is stopping"}
+	// commitTo panics if the log lacks entries that the member has acknowledged. The message may hold only the end of that stack.
+	brokenMessages = []string{"found data inconsistency with peers", "(*raftLog).commitTo("}
 )
 
 // symptomOf reads a member's pod. Its claim may be nil.
@@ -39,7 +40,7 @@ func (s State) symptomOf(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim) r
 		return repair.Scheduled
 	case containsAny(ended.Message, emptyMessages):
 		return repair.Empty
-	case containsAny(ended.Message, inconsistentMessages) || ended.Reason != "OOMKilled" && s.failsAlone(pod):
+	case containsAny(ended.Message, brokenMessages) || ended.Reason != "OOMKilled" && s.failsAlone(pod):
 		return repair.Broken
 	case ended.ExitCode == 0 || containsAny(ended.Message, dismissedMessages):
 		return repair.Dismissed

@@ -37,6 +37,7 @@ func TestOnlyEvidenceAgainstAVolumeMakesAMemberLost(t *testing.T) {
 	}{
 		"empty":            {crashed("Error", `couldn't find local name "a"`), repair.Empty, repair.Empty},
 		"a damaged log":    {crashed("Error", "walpb: crc mismatch"), repair.Scheduled, repair.Broken},
+		"a lost log":       {crashed("Error", "go.etcd.io/raft/v3.(*raftLog).commitTo(0xdd239d49680, 0x3b)"), repair.Broken, repair.Broken},
 		"short of memory":  {crashed("OOMKilled", ""), repair.Scheduled, repair.Scheduled},
 		"a volume's node":  {unscheduled(elsewhere), repair.Unscheduled, repair.Stranded},
 		"a cordoned node":  {unscheduled("1 node(s) were unschedulable, " + elsewhere), repair.Unscheduled, repair.Unscheduled},
