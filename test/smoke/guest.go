@@ -103,7 +103,7 @@ func (m *machine) removeBootstrapData(ctx context.Context) error {
 		return err
 	}
 	return await(ctx, func() (bool, string, error) {
-		if _, err := m.progress(ctx); err != nil {
+		if _, err := m.progress(ctx, failureReasons); err != nil {
 			return false, "", err
 		}
 		vm, err := m.readVM(ctx)

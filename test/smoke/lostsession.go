@@ -27,7 +27,7 @@ func (m *machine) loseSession(ctx context.Context) error {
 	r := m.run
 	// Until then the manager could take a VM that is off for one that it has yet to start, and would need no watch.
 	if err := await(ctx, func() (bool, string, error) {
-		progress, err := m.progress(ctx)
+		progress, err := m.progress(ctx, failureReasons)
 		return m.vsphereVM.Status.PowerState == string(types.VirtualMachinePowerStatePoweredOn), progress, err
 	}); err != nil {
 		return err

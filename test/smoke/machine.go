@@ -24,11 +24,12 @@ import (
 // userData makes no account and runs no command, so the guest joins nothing. Nothing in it is for each boot, so all of it is removed.
 const userData = "#cloud-config\nruncmd: []\n"
 
-// failureReasons are those of the Events that end a wait, though the manager would try again. An outage is not among them.
-var failureReasons = []string{
-	infrav1.TaskFailedReason, infrav1.NotProvisionedReason, infrav1.PoweringOnReason, clusterv1.DeletingReason,
-	infrav1.LoginRefusedReason, infrav1.CertificateNotTrustedReason, infrav1.ReplicaFailedReason, infrav1.CannotLinkReason,
-}
+// These are the reasons of the Events that end a wait, though the manager would try again. An outage is not among them.
+// A deletion has fewer, since a reconcile that was still provisioning may fail after it has begun.
+var (
+	deletionFailures = []string{infrav1.TaskFailedReason, clusterv1.DeletingReason, infrav1.LoginRefusedReason, infrav1.CertificateNotTrustedReason}
+	failureReasons   = append([]string{infrav1.NotProvisionedReason, infrav1.PoweringOnReason, infrav1.ReplicaFailedReason, infrav1.CannotLinkReason}, deletionFailures...)
+)
 
 // machine is one Machine, with the objects and the VM that belong to it.
 type machine struct {
@@ -79,7 +80,7 @@ func (m *machine) start(ctx context.Context) error {
 
 func (m *machine) awaitPowerOn(ctx context.Context) error {
 	return await(ctx, func() (bool, string, error) {
-		progress, err := m.progress(ctx)
+		progress, err := m.progress(ctx, failureReasons)
 		if err != nil {
 			return false, "", err
 		}
@@ -96,8 +97,8 @@ func (m *machine) awaitPowerOn(ctx context.Context) error {
 }
 
 // progress is what the manager says of the machine, and its new failures.
-func (m *machine) progress(ctx context.Context) (message string, _ error) {
-	failure := m.run.cluster.newFailures(ctx, m.name, failureReasons...)
+func (m *machine) progress(ctx context.Context, reasons []string) (message string, _ error) {
+	failure := m.run.cluster.newFailures(ctx, m.name, reasons...)
 	// The Event may come just before the condition, which the report is to have. With another attempt, the condition never does.
 	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Second, true, func(context.Context) (bool, error) {
 		message = ptr.Deref(m.ready(ctx), condition{}).Message
@@ -123,7 +124,7 @@ func (m *machine) awaitReady(ctx context.Context) error {
 		if err := m.run.cluster.refresh(ctx, m.vsphereMachine); err != nil {
 			return false, "", err
 		}
-		progress, err := m.progress(ctx)
+		progress, err := m.progress(ctx, failureReasons)
 		return conditions.IsTrue(m.vsphereMachine, clusterv1.ReadyCondition), progress, err
 	})
 }
@@ -156,7 +157,7 @@ func (m *machine) delete(ctx context.Context) error {
 			m.gone = apierrors.IsNotFound(err)
 			return true, "", client.IgnoreNotFound(err)
 		}
-		progress, err := m.progress(ctx)
+		progress, err := m.progress(ctx, deletionFailures)
 		if m.vsphereVM.DeletionTimestamp.IsZero() {
 			return false, "", nil // What it says is from before the deletion.
 		}
