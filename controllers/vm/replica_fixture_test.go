@@ -60,7 +60,7 @@ func (f *fixture) siblingAs(username, name string, changes ...func(*infrav1.VSph
 func (f *fixture) inAnotherManager() *fixture {
 	shared, env, stopped := *f.Context.ControllerManagerContext, *f.Env, make(chan error)
 	shared.Sessions = vsphere.NewPool()
-	go func() { stopped <- shared.Sessions.Start(f.T.Context()) }()
+	go func() { stopped <- shared.Sessions.Start(env.T.Context()) }()
 	f.T.Cleanup(func() { f.Expect(<-stopped).To(Succeed()) })
 	env.Context = &context.ControllerContext{ControllerManagerContext: &shared, Recorder: f.Context.Recorder}
 	f.Env, f.ctx.ControllerContext = &env, env.Context
